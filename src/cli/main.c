@@ -1,0 +1,66 @@
+/* Picks the command and turns its status into a message and an exit code. */
+#include "cli/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const cli_command *const commands[] = {
+    NULL,
+};
+
+static void print_note(void *context, const char *text) {
+    (void)context;
+    fprintf(stderr, "sgmc: %s\n", text);
+}
+
+const sgmc_listener cli_listener = {.note = print_note};
+
+static void print_usage(FILE *stream) {
+    fputs("Usage: sgmc COMMAND [OPTION...]\n"
+          "Bayesian regressions and neural networks by stochastic-gradient MCMC.\n\n",
+          stream);
+    for (const cli_command *const *command = commands; *command; command++)
+        fprintf(stream, "  %-10s %s\n", (*command)->name, (*command)->summary);
+    fputs("\n'sgmc COMMAND --help' lists a command's options; 'sgmc --version' the release.\n",
+          stream);
+}
+
+static sgmc_status dispatch(int argc, char **argv, sgmc_error *error) {
+    if (argc < 2) {
+        print_usage(stderr);
+        return SGMC_BAD_OPTIONS;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_usage(stdout);
+        return SGMC_OK;
+    }
+    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+        printf("sgmc %s\n", sgmc_version());
+        return SGMC_OK;
+    }
+    for (const cli_command *const *command = commands; *command; command++) {
+        if (strcmp(argv[1], (*command)->name) != 0)
+            continue;
+        static char name[32];
+        snprintf(name, sizeof name, "sgmc %s", (*command)->name);
+        argv[1] = name;
+        return (*command)->run(argc - 1, argv + 1, error);
+    }
+    snprintf(error->message, sizeof error->message,
+             "there is no command '%s'; 'sgmc --help' lists them", argv[1]);
+    return SGMC_BAD_OPTIONS;
+}
+
+int main(int argc, char **argv) {
+    sgmc_error error = {""};
+    sgmc_status status = dispatch(argc, argv, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == SGMC_OK) {
+        snprintf(error.message, sizeof error.message, "cannot write the results: %s",
+                 strerror(errno));
+        status = SGMC_BAD_FILE;
+    }
+    if (status != SGMC_OK && error.message[0])
+        fprintf(stderr, "sgmc: error: %s\n", error.message);
+    return (int)status;
+}

@@ -1,0 +1,79 @@
+#include "core/memory.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+
+struct sgmc_allocation {
+    struct sgmc_allocation *older;
+};
+
+static char *align_up(char *address, size_t alignment) {
+    return address + (alignment - (uintptr_t)address % alignment) % alignment;
+}
+
+/* Applies `advice` to the whole pages inside the range. */
+static void advise(char *start, size_t bytes, int advice) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *first = align_up(start, page);
+    if (first + page <= start + bytes)
+        madvise(first, (size_t)(start + bytes - first) / page * page, advice);
+}
+
+void *sgmc_pool_take(sgmc_pool *pool, size_t count, size_t size) {
+    size_t bytes = 0;
+    struct sgmc_allocation *allocation = NULL;
+    if (!__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 4)
+        allocation = calloc(1, sizeof *allocation + ALIGNMENT + bytes);
+    if (!allocation) {
+        pool->failed = true;
+        return NULL;
+    }
+    allocation->older = pool->newest;
+    pool->newest = allocation;
+    char *start = align_up((char *)(allocation + 1), ALIGNMENT);
+    if (bytes >= HUGE_PAGE)
+        advise(start, bytes, MADV_HUGEPAGE);
+    return start;
+}
+
+char *sgmc_pool_format(sgmc_pool *pool, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = sgmc_pool_take(pool, size, 1);
+    if (text) {
+        va_start(arguments, format);
+        vsnprintf(text, size, format, arguments);
+        va_end(arguments);
+    }
+    return text;
+}
+
+void sgmc_pool_release(sgmc_pool *pool) {
+    struct sgmc_allocation *allocation = pool->newest;
+    *pool = (sgmc_pool){0};
+    while (allocation) {
+        struct sgmc_allocation *older = allocation->older;
+        free(allocation);
+        allocation = older;
+    }
+}
+
+void sgmc_memory_move(void *to, void *from, size_t bytes) {
+    char *source = from;
+    for (size_t done = 0; done < bytes;) {
+        size_t piece = (size_t)(align_up(source + done + 1, HUGE_PAGE) - (source + done));
+        piece = SGMC_MIN(piece, bytes - done);
+        memcpy((char *)to + done, source + done, piece);
+        advise(source + done, piece, MADV_DONTNEED);
+        done += piece;
+    }
+}

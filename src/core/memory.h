@@ -1,0 +1,39 @@
+/* Pools of allocations that are freed together. */
+#ifndef SGMC_CORE_MEMORY_H
+#define SGMC_CORE_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Zero-initialise to start. `failed` stays set after any refusal, so a run of allocations needs
+ * one check, before any of them is used. */
+typedef struct {
+    struct sgmc_allocation *newest;
+    bool failed;
+} sgmc_pool;
+
+/* Zeroed memory for `count` items (which may be 0), aligned to 64 bytes, or null. Large requests
+ * are mapped on huge pages where the system has them, and cost nothing until touched. */
+void *sgmc_pool_take(sgmc_pool *pool, size_t count, size_t size);
+#define SGMC_TAKE(pool, type, count) ((type *)sgmc_pool_take(pool, count, sizeof(type)))
+
+/* A formatted string that the pool owns, or null. */
+char *sgmc_pool_format(sgmc_pool *pool, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Frees everything. The pool may lie in memory that it owns. */
+void sgmc_pool_release(sgmc_pool *pool);
+
+/* Copies `bytes` and hands the source's pages back to the system on the way, so that moving a
+ * large array never needs room for two. The source stays allocated, with undefined contents. */
+void sgmc_memory_move(void *to, void *from, size_t bytes);
+
+#define SGMC_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define SGMC_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define SGMC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline size_t sgmc_round_up(size_t value, size_t multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+#endif
