@@ -31,6 +31,8 @@ typedef struct {
     sgmc_pool pool;
 } sgmc_schema;
 
+/* An empty schema that lies in its own pool, or null. */
+sgmc_schema *sgmc_schema_create(void);
 /* A new reference, or null when out of memory. Decoding it gives every double back exactly. */
 json_t *sgmc_schema_encode(const sgmc_schema *schema);
 /* Checks every field, since the JSON comes from a file. */
