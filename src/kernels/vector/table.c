@@ -1,0 +1,17 @@
+#include "kernels/kernels.h"
+#include "kernels/vector/vector.h"
+
+#define QUOTE(text) #text
+#define NAME_OF(set) QUOTE(set)
+
+extern const sgmc_layer_kernels SGMC_FOR_SET(sgmc_layers);
+extern const sgmc_loss_kernels SGMC_FOR_SET(sgmc_losses);
+extern const sgmc_update_kernels SGMC_FOR_SET(sgmc_updates);
+
+const sgmc_kernels SGMC_FOR_SET(sgmc_kernels) = {
+    .name = NAME_OF(SGMC_INSTRUCTION_SET),
+    .lanes = LANES,
+    .layers = &SGMC_FOR_SET(sgmc_layers),
+    .losses = &SGMC_FOR_SET(sgmc_losses),
+    .updates = &SGMC_FOR_SET(sgmc_updates),
+};
