@@ -4,6 +4,7 @@
 
 #include "kernels/layers.h"
 #include "kernels/losses.h"
+#include "kernels/mixture.h"
 #include "kernels/updates.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     size_t lanes; /* floats in a vector */
     const sgmc_layer_kernels *layers;
     const sgmc_loss_kernels *losses;
+    const sgmc_mixture_kernels *mixture;
     const sgmc_update_kernels *updates;
 } sgmc_kernels;
 

@@ -6,6 +6,7 @@
 
 extern const sgmc_layer_kernels SGMC_FOR_SET(sgmc_layers);
 extern const sgmc_loss_kernels SGMC_FOR_SET(sgmc_losses);
+extern const sgmc_mixture_kernels SGMC_FOR_SET(sgmc_mixture);
 extern const sgmc_update_kernels SGMC_FOR_SET(sgmc_updates);
 
 const sgmc_kernels SGMC_FOR_SET(sgmc_kernels) = {
@@ -13,5 +14,6 @@ const sgmc_kernels SGMC_FOR_SET(sgmc_kernels) = {
     .lanes = LANES,
     .layers = &SGMC_FOR_SET(sgmc_layers),
     .losses = &SGMC_FOR_SET(sgmc_losses),
+    .mixture = &SGMC_FOR_SET(sgmc_mixture),
     .updates = &SGMC_FOR_SET(sgmc_updates),
 };

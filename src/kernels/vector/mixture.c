@@ -1,0 +1,240 @@
+#include "kernels/mixture.h"
+#include "kernels/vector/vector.h"
+
+/* Its exponential adds nothing to a sum, yet is no denormal, which would be slow. */
+static const double NEGLIGIBLE_LOG = -690;
+static const double ROOT_TWO_PI = 2.5066282746310002;
+
+INLINE doubles all(double x) {
+    return x - (doubles){0};
+}
+
+/* The vector at index `i` of `count` values, filled up with `padding`. */
+INLINE doubles fetch(const double *values, size_t i, size_t count, double padding) {
+    if (__builtin_expect(i + DOUBLE_LANES <= count, 1))
+        return load_doubles(values + i);
+    double lanes[DOUBLE_LANES];
+    for (size_t lane = 0; lane < DOUBLE_LANES; lane++)
+        lanes[lane] = i + lane < count ? values[i + lane] : padding;
+    return load_doubles(lanes);
+}
+
+INLINE void put(double *values, size_t i, size_t count, doubles x) {
+    if (__builtin_expect(i + DOUBLE_LANES <= count, 1)) {
+        store_doubles(values + i, x);
+        return;
+    }
+    double lanes[DOUBLE_LANES];
+    store_doubles(lanes, x);
+    memcpy(values + i, lanes, (count - i) * sizeof(double));
+}
+
+INLINE double total(doubles x) {
+    double sum = 0;
+    for (int lane = 0; lane < DOUBLE_LANES; lane++)
+        sum += x[lane];
+    return sum;
+}
+
+/* Both return `x` if it is NaN. */
+INLINE doubles larger(doubles bound, doubles x) {
+    return choose_doubles(bound > x, bound, x);
+}
+
+INLINE doubles smaller(doubles bound, doubles x) {
+    return choose_doubles(bound < x, bound, x);
+}
+
+INLINE double largest(doubles x) {
+    double most = x[0];
+    for (int lane = 1; lane < DOUBLE_LANES; lane++)
+        most = x[lane] > most ? x[lane] : most;
+    return most;
+}
+
+static sgmc_description describe(const double *values, size_t count) {
+    /* Summing distances from one of the values keeps a tiny spread around a large mean. */
+    double origin = values[0];
+    doubles sum = {0}, squares = {0}, low = all(origin), high = low;
+    for (size_t i = 0; i < count; i += DOUBLE_LANES) {
+        doubles x = fetch(values, i, count, origin), distance = x - origin;
+        sum += distance;
+        squares += distance * distance;
+        low = smaller(low, x);
+        high = larger(high, x);
+    }
+    double shift = total(sum) / (double)count;
+    double variance = total(squares) / (double)count - shift * shift;
+    return (sgmc_description){origin + shift, variance < 0 ? 0 : variance, -largest(-low),
+                              largest(high)};
+}
+
+static double log_sum_exp(const double *values, size_t count) {
+    double peak = describe(values, count).high;
+    if (isinf(peak))
+        return peak;
+    doubles sum = {0};
+    for (size_t i = 0; i < count; i += DOUBLE_LANES)
+        sum += SLEEF_EXP(larger(all(NEGLIGIBLE_LOG), fetch(values, i, count, -INFINITY) - peak));
+    return peak + log(total(sum));
+}
+
+static void exponentials(const double *values, size_t count, double *results) {
+    for (size_t i = 0; i < count; i += DOUBLE_LANES)
+        put(results, i, count, SLEEF_EXP(fetch(values, i, count, 0)));
+}
+
+static void reciprocals(const double *values, size_t count, double *results) {
+    for (size_t i = 0; i < count; i += DOUBLE_LANES)
+        put(results, i, count, 1 / fetch(values, i, count, 1));
+}
+
+static void add_probabilities(const double *logs, size_t count, double *sums, double *entropies) {
+    for (size_t i = 0; i < count; i += DOUBLE_LANES) {
+        /* The floor gives a probability of exactly 0, without 0 times infinity. */
+        doubles log_p = larger(all(-800), fetch(logs, i, count, 0)), p = SLEEF_EXP(log_p);
+        put(sums, i, count, fetch(sums, i, count, 0) + p);
+        put(entropies, i, count, fetch(entropies, i, count, 0) - p * log_p);
+    }
+}
+
+static void normal_log_densities(const double *means, const double *sds, size_t count, double value,
+                                 double *results) {
+    for (size_t i = 0; i < count; i += DOUBLE_LANES) {
+        doubles sd = fetch(sds, i, count, 1), z = (value - fetch(means, i, count, 0)) / sd;
+        put(results, i, count, -0.5 * z * z - SLEEF_LOG(sd * ROOT_TWO_PI));
+    }
+}
+
+static void poisson_log_masses(const double *log_rates, const double *rates, size_t count,
+                               double value, double *results) {
+    int sign = 0;
+    double log_factorial = lgamma_r(value + 1, &sign);
+    for (size_t i = 0; i < count; i += DOUBLE_LANES)
+        put(results, i, count,
+            value * fetch(log_rates, i, count, 0) - fetch(rates, i, count, 0) - log_factorial);
+}
+
+/* Returns Phi(z), and sets `bell` to exp(-z^2 / 2). Their ratio in the tail is a polynomial in
+ * t = 4 / (4 + |z|), fitted at Chebyshev nodes: this costs a fraction of SLEEF's erfc. */
+INLINE doubles standard_cdf(doubles z, doubles *bell) {
+    doubles distance = smaller(all(36), (doubles)((longs)z & INT64_MAX));
+    *bell = SLEEF_EXP(-0.5 * distance * distance);
+    doubles t = 4 / (4 + distance), t2 = t * t, t4 = t2 * t2;
+    doubles low = (0.09973564115490537 + 0.09973247260257756 * t) +
+                  t2 * (0.09356027861741037 + 0.08041182438613803 * t);
+    doubles middle = (0.06775439760244838 + 0.023758814784330208 * t) +
+                     t2 * (0.0850593260211333 - 0.1284044040486564 * t);
+    doubles high = (0.20123737831050106 - 0.20815965694542696 * t) +
+                   t2 * (0.1112740028330608 - 0.02866255422085569 * t) + t4 * 0.0027024787917260744;
+    doubles tail = *bell * t * (low + t4 * (middle + t4 * high));
+    return choose_doubles(z > 0, 1 - tail, tail);
+}
+
+static sgmc_cdf_point normal_cdf(const sgmc_components *components, double value) {
+    size_t count = components->count;
+    doubles cdf = {0}, density = {0}, bell;
+    for (size_t i = 0; i < count; i += DOUBLE_LANES) {
+        doubles inverse_sd = fetch(components->inverse_scales, i, count, 0);
+        doubles z = (value - fetch(components->locations, i, count, value)) * inverse_sd;
+        doubles weight = fetch(components->weights, i, count, 0);
+        cdf += weight * standard_cdf(z, &bell);
+        density += weight * inverse_sd * bell;
+    }
+    return (sgmc_cdf_point){total(cdf), total(density) / ROOT_TWO_PI};
+}
+
+/* A Poisson count is at most k when a Gamma(a = k + 1) variable exceeds the rate. That has the
+ * probability Phi(-r*) (Barndorff-Nielsen, 1986), with t = log(rate / a),
+ *     eta = sign(t) sqrt(2 (e^t - 1 - t)),  r* = eta sqrt(a) + log((e^t - 1) / eta) / (eta
+ * sqrt(a)). Both terms are series in t here. Beyond |t| = 1 the probability is 0 or 1. */
+static sgmc_cdf_point poisson_cdf(const sgmc_components *components, double value) {
+    size_t count = components->count;
+    double log_a = log(value + 1), root = sqrt(value + 1), inverse_root = 1 / root;
+    doubles cdf = {0}, density = {0}, bell;
+    for (size_t i = 0; i < count; i += DOUBLE_LANES) {
+        doubles t = fetch(components->locations, i, count, 0) - log_a;
+        t = larger(all(-1), smaller(all(1), t));
+        doubles eta = t + t * t * (1.0 / 6 + t * (1.0 / 36 + t * (1.0 / 270 + t * (1.0 / 2592))));
+        doubles correction = 1.0 / 3 - t * (1.0 / 36);
+        doubles weight = fetch(components->weights, i, count, 0);
+        cdf += weight * standard_cdf(-root * eta - inverse_root * correction, &bell);
+        density += weight * bell;
+    }
+    return (sgmc_cdf_point){total(cdf), total(density) * inverse_root / ROOT_TWO_PI};
+}
+
+static void poisson_masses(const double *rates, const double *weights, size_t count, size_t length,
+                           double *masses) {
+    doubles sums[SGMC_MAX_MASSES];
+    double inverses[SGMC_MAX_MASSES];
+    for (size_t k = 0; k < length; k++) {
+        sums[k] = all(0);
+        inverses[k] = 1 / (double)(k + 1);
+    }
+    for (size_t i = 0; i < count; i += DOUBLE_LANES) {
+        doubles rate = fetch(rates, i, count, 0);
+        doubles mass = fetch(weights, i, count, 0) * SLEEF_EXP(-rate);
+        for (size_t k = 0; k < length; k++) {
+            sums[k] += mass;
+            mass *= rate * inverses[k];
+        }
+    }
+    for (size_t k = 0; k < length; k++)
+        masses[k] = total(sums[k]);
+}
+
+/* The vectors whose products are summed in registers before they go to memory. */
+enum { BUNDLE = 8 };
+
+/* Fills terms[degree][BUNDLE] for the values from `first` on, with zeros past their end. */
+INLINE void chebyshev_terms(const sgmc_chebyshev_axis *axis, size_t first, size_t count,
+                            doubles terms[][BUNDLE]) {
+    static const double ones[DOUBLE_LANES * BUNDLE] = {[0 ... DOUBLE_LANES * BUNDLE - 1] = 1};
+    double inverse_radius = isnormal(axis->radius) ? 1 / axis->radius : 0;
+    doubles twice[BUNDLE];
+    for (size_t v = 0; v < BUNDLE; v++) {
+        doubles x = fetch(axis->values + first, v * DOUBLE_LANES, count - first, axis->center);
+        terms[0][v] = fetch(ones, v * DOUBLE_LANES, count - first, 0);
+        terms[1][v] = (x - axis->center) * inverse_radius;
+        twice[v] = 2 * terms[1][v];
+    }
+    for (size_t degree = 2; degree < axis->order; degree++)
+        for (size_t v = 0; v < BUNDLE; v++)
+            terms[degree][v] = twice[v] * terms[degree - 1][v] - terms[degree - 2][v];
+}
+
+static void chebyshev_means(const sgmc_chebyshev_axis axes[2], size_t count, double *means) {
+    size_t height = axes[0].order, width = axes[1].order;
+    doubles sums[SGMC_MAX_ORDER * SGMC_MAX_ORDER];
+    doubles rows[SGMC_MAX_ORDER][BUNDLE], columns[SGMC_MAX_ORDER][BUNDLE];
+    memset(sums, 0, height * width * sizeof *sums);
+    for (size_t first = 0; first < count; first += BUNDLE * DOUBLE_LANES) {
+        chebyshev_terms(&axes[0], first, count, rows);
+        chebyshev_terms(&axes[1], first, count, columns);
+        for (size_t j = 0; j < width; j++) {
+            for (size_t i = 0; i < height; i++) {
+                doubles sum = sums[i * width + j];
+                for (size_t v = 0; v < BUNDLE; v++)
+                    sum += rows[i][v] * columns[j][v];
+                sums[i * width + j] = sum;
+            }
+        }
+    }
+    for (size_t i = 0; i < height * width; i++)
+        means[i] = total(sums[i]) / (double)count;
+}
+
+const sgmc_mixture_kernels SGMC_FOR_SET(sgmc_mixture) = {
+    .describe = describe,
+    .log_sum_exp = log_sum_exp,
+    .exponentials = exponentials,
+    .reciprocals = reciprocals,
+    .add_probabilities = add_probabilities,
+    .normal_log_densities = normal_log_densities,
+    .poisson_log_masses = poisson_log_masses,
+    .normal_cdf = normal_cdf,
+    .poisson_cdf = poisson_cdf,
+    .poisson_masses = poisson_masses,
+    .chebyshev_means = chebyshev_means,
+};
