@@ -1,7 +1,7 @@
 #include "kernels/mixture.h"
 #include "kernels/vector/vector.h"
 
-/* Its exponential adds nothing to a sum, yet is no denormal, which would be slow. */
+/* Exponentials below this count as 0, which keeps slow denormals out of the sums. */
 static const double NEGLIGIBLE_LOG = -690;
 static const double ROOT_TWO_PI = 2.5066282746310002;
 
@@ -52,6 +52,25 @@ INLINE double largest(doubles x) {
     return most;
 }
 
+/* exp(x) to 4e-16, for x from NEGLIGIBLE_LOG to about 0. With no special cases and no call, it
+ * takes a third of SLEEF's time. */
+INLINE doubles decay(doubles x) {
+    const double shifter = 0x1.8p52 + 1023; /* adding it leaves a biased exponent in the low bits */
+    doubles shifted = x * M_LOG2E + shifter, power = shifted - shifter;
+    doubles r = x - power * 0x1.62e42fefa3800p-1 - power * 0x1.ef35793c76730p-45;
+    doubles r2 = r * r, r4 = r2 * r2;
+    doubles low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
+    doubles middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
+    doubles high = (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600);
+    typedef uint64_t bits __attribute__((vector_size(VECTOR_BYTES)));
+    return (1 + (r + r2 * (low + r4 * (middle + r4 * high)))) * (doubles)((bits)shifted << 52);
+}
+
+/* exp(x) for any x up to about 0. */
+INLINE doubles decay_to_zero(doubles x) {
+    return choose_doubles(x < NEGLIGIBLE_LOG, all(0), decay(x));
+}
+
 static sgmc_description describe(const double *values, size_t count) {
     /* Summing distances from one of the values keeps a tiny spread around a large mean. */
     double origin = values[0];
@@ -75,7 +94,7 @@ static double log_sum_exp(const double *values, size_t count) {
         return peak;
     doubles sum = {0};
     for (size_t i = 0; i < count; i += DOUBLE_LANES)
-        sum += SLEEF_EXP(larger(all(NEGLIGIBLE_LOG), fetch(values, i, count, -INFINITY) - peak));
+        sum += decay_to_zero(fetch(values, i, count, -INFINITY) - peak);
     return peak + log(total(sum));
 }
 
@@ -91,8 +110,9 @@ static void reciprocals(const double *values, size_t count, double *results) {
 
 static void add_probabilities(const double *logs, size_t count, double *sums, double *entropies) {
     for (size_t i = 0; i < count; i += DOUBLE_LANES) {
-        /* The floor gives a probability of exactly 0, without 0 times infinity. */
-        doubles log_p = larger(all(-800), fetch(logs, i, count, 0)), p = SLEEF_EXP(log_p);
+        /* The floor avoids 0 times infinity. */
+        doubles log_p = larger(all(2 * NEGLIGIBLE_LOG), fetch(logs, i, count, 0)),
+                p = decay_to_zero(log_p);
         put(sums, i, count, fetch(sums, i, count, 0) + p);
         put(entropies, i, count, fetch(entropies, i, count, 0) - p * log_p);
     }
@@ -119,7 +139,7 @@ static void poisson_log_masses(const double *log_rates, const double *rates, siz
  * t = 4 / (4 + |z|), fitted at Chebyshev nodes: this costs a fraction of SLEEF's erfc. */
 INLINE doubles standard_cdf(doubles z, doubles *bell) {
     doubles distance = smaller(all(36), (doubles)((longs)z & INT64_MAX));
-    *bell = SLEEF_EXP(-0.5 * distance * distance);
+    *bell = decay(-0.5 * distance * distance);
     doubles t = 4 / (4 + distance), t2 = t * t, t4 = t2 * t2;
     doubles low = (0.09973564115490537 + 0.09973247260257756 * t) +
                   t2 * (0.09356027861741037 + 0.08041182438613803 * t);
@@ -174,7 +194,7 @@ static void poisson_masses(const double *rates, const double *weights, size_t co
     }
     for (size_t i = 0; i < count; i += DOUBLE_LANES) {
         doubles rate = fetch(rates, i, count, 0);
-        doubles mass = fetch(weights, i, count, 0) * SLEEF_EXP(-rate);
+        doubles mass = fetch(weights, i, count, 0) * decay_to_zero(-rate);
         for (size_t k = 0; k < length; k++) {
             sums[k] += mass;
             mass *= rate * inverses[k];
@@ -185,41 +205,65 @@ static void poisson_masses(const double *rates, const double *weights, size_t co
 }
 
 /* The vectors whose products are summed in registers before they go to memory. */
-enum { BUNDLE = 8 };
+enum { BUNDLE = 8, BUNDLE_VALUES = BUNDLE * DOUBLE_LANES };
 
-/* Fills terms[degree][BUNDLE] for the values from `first` on, with zeros past their end. */
-INLINE void chebyshev_terms(const sgmc_chebyshev_axis *axis, size_t first, size_t count,
-                            doubles terms[][BUNDLE]) {
-    static const double ones[DOUBLE_LANES * BUNDLE] = {[0 ... DOUBLE_LANES * BUNDLE - 1] = 1};
-    double inverse_radius = isnormal(axis->radius) ? 1 / axis->radius : 0;
-    doubles twice[BUNDLE];
-    for (size_t v = 0; v < BUNDLE; v++) {
-        doubles x = fetch(axis->values + first, v * DOUBLE_LANES, count - first, axis->center);
-        terms[0][v] = fetch(ones, v * DOUBLE_LANES, count - first, 0);
-        terms[1][v] = (x - axis->center) * inverse_radius;
-        twice[v] = 2 * terms[1][v];
+/* Fills terms[degree][BUNDLE] from BUNDLE_VALUES values. */
+INLINE void chebyshev_terms(const sgmc_chebyshev_axis *axis, double inverse_radius,
+                            const double *values, doubles terms[][BUNDLE]) {
+    enum { CHAINS = 4 }; /* recurrences that fit in the registers together */
+    for (size_t first = 0; first < BUNDLE; first += CHAINS) {
+        doubles x[CHAINS], previous[CHAINS], current[CHAINS];
+        for (size_t v = 0; v < CHAINS; v++) {
+            x[v] = load_doubles(values + (first + v) * DOUBLE_LANES);
+            x[v] = previous[v] = (x[v] - axis->center) * inverse_radius;
+            current[v] = terms[0][first + v] = all(1);
+        }
+        for (size_t degree = 1; degree < axis->order; degree++) {
+            for (size_t v = 0; v < CHAINS; v++) {
+                doubles next = 2 * x[v] * current[v] - previous[v];
+                previous[v] = current[v];
+                current[v] = terms[degree][first + v] = next;
+            }
+        }
     }
-    for (size_t degree = 2; degree < axis->order; degree++)
+}
+
+INLINE void add_products(doubles rows[][BUNDLE], size_t height, doubles columns[][BUNDLE],
+                         size_t width, doubles *sums) {
+    for (size_t j = 0; j < width; j++) {
+        doubles column[BUNDLE];
         for (size_t v = 0; v < BUNDLE; v++)
-            terms[degree][v] = twice[v] * terms[degree - 1][v] - terms[degree - 2][v];
+            column[v] = columns[j][v];
+        for (size_t i = 0; i < height; i++) {
+            doubles even = sums[i * width + j], odd = {0};
+            for (size_t v = 0; v < BUNDLE; v += 2) {
+                even += rows[i][v] * column[v];
+                odd += rows[i][v + 1] * column[v + 1];
+            }
+            sums[i * width + j] = even + odd;
+        }
+    }
 }
 
 static void chebyshev_means(const sgmc_chebyshev_axis axes[2], size_t count, double *means) {
     size_t height = axes[0].order, width = axes[1].order;
-    doubles sums[SGMC_MAX_ORDER * SGMC_MAX_ORDER];
-    doubles rows[SGMC_MAX_ORDER][BUNDLE], columns[SGMC_MAX_ORDER][BUNDLE];
+    doubles sums[SGMC_MAX_ORDER * SGMC_MAX_ORDER], terms[2][SGMC_MAX_ORDER][BUNDLE];
+    double inverse_radii[2], last[2][BUNDLE_VALUES];
+    size_t whole = count / BUNDLE_VALUES * BUNDLE_VALUES;
+    for (int axis = 0; axis < 2; axis++) {
+        inverse_radii[axis] = isnormal(axes[axis].radius) ? 1 / axes[axis].radius : 0;
+        for (size_t i = 0; i < BUNDLE_VALUES; i++)
+            last[axis][i] = whole + i < count ? axes[axis].values[whole + i] : axes[axis].center;
+    }
     memset(sums, 0, height * width * sizeof *sums);
-    for (size_t first = 0; first < count; first += BUNDLE * DOUBLE_LANES) {
-        chebyshev_terms(&axes[0], first, count, rows);
-        chebyshev_terms(&axes[1], first, count, columns);
-        for (size_t j = 0; j < width; j++) {
-            for (size_t i = 0; i < height; i++) {
-                doubles sum = sums[i * width + j];
-                for (size_t v = 0; v < BUNDLE; v++)
-                    sum += rows[i][v] * columns[j][v];
-                sums[i * width + j] = sum;
-            }
-        }
+    for (size_t first = 0; first < count; first += BUNDLE_VALUES) {
+        for (int axis = 0; axis < 2; axis++)
+            chebyshev_terms(&axes[axis], inverse_radii[axis],
+                            first < whole ? axes[axis].values + first : last[axis], terms[axis]);
+        for (size_t j = 0; first == whole && j < width; j++)
+            memset((double *)terms[1][j] + (count - whole), 0,
+                   (first + BUNDLE_VALUES - count) * sizeof(double));
+        add_products(terms[0], height, terms[1], width, sums);
     }
     for (size_t i = 0; i < height * width; i++)
         means[i] = total(sums[i]) / (double)count;
