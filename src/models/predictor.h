@@ -31,7 +31,7 @@ sgmc_predictor *sgmc_predictor_create(const sgmc_model *model, const sgmc_data *
 
 /* Predicts rows first to first + count - 1, any number of them, under one draw in the model's
  * layout: outputs[output][count]. Offsets are applied, and a Gaussian's sd is divided by the root
- * of the row's weight; a weight of 0 counts as 1 there. */
+ * of the row's weight in `linear` (a weight of 0 counts as 1); a network ignores weights. */
 void sgmc_predictor_run(sgmc_predictor *predictor, const void *draw, size_t first, size_t count,
                         double *outputs);
 

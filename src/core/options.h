@@ -1,0 +1,69 @@
+/* The options of a run. Each is declared once, in the table in options.c. */
+#ifndef SGMC_CORE_OPTIONS_H
+#define SGMC_CORE_OPTIONS_H
+
+#include "core/error.h"
+#include "core/memory.h"
+
+#include <jansson.h>
+#include <sgmc/sample.h>
+
+/* What a model or a sampler has. An option that needs something absent is refused. */
+enum {
+    SGMC_HAS_COEFFICIENTS = 1 << 0,
+    SGMC_HAS_LAYERS = 1 << 1,
+    SGMC_HAS_SIGMA_PRIOR = 1 << 2,
+    SGMC_MODEL_TRAITS = (1 << 3) - 1,
+    SGMC_HAS_POSTERIOR = 1 << 3, /* it samples, under a prior */
+    SGMC_HAS_OPTIMISER = 1 << 4,
+    SGMC_HAS_BATCHES = 1 << 5,
+    SGMC_HAS_STEP_SIZE = 1 << 6,
+    SGMC_HAS_SCHEDULE = 1 << 7,
+};
+
+/* In each of these, 0 means that the run chooses. */
+enum { SGMC_LIKELIHOOD_GAUSSIAN = 1, SGMC_LIKELIHOOD_HETEROSCEDASTIC, SGMC_LIKELIHOOD_CATEGORICAL };
+enum { SGMC_INIT_XAVIER = 1, SGMC_INIT_HE, SGMC_INIT_UNIFORM, SGMC_INIT_SPARSE };
+enum { SGMC_GRADIENT_PLAIN = 1, SGMC_GRADIENT_CONTROL_VARIATE, SGMC_GRADIENT_FULL };
+enum { SGMC_PRECONDITION_NONE = 1, SGMC_PRECONDITION_DIAGONAL, SGMC_PRECONDITION_DENSE };
+enum { SGMC_SCHEDULE_CONSTANT = 1, SGMC_SCHEDULE_POLYNOMIAL, SGMC_SCHEDULE_CYCLICAL };
+
+/* The names of choices from 1 on, ending in null. */
+extern const char *const sgmc_likelihood_names[], *const sgmc_activation_names[];
+/* The number of a name, in any letter case, or 0. */
+int sgmc_choice_find(const char *const *names, const char *name);
+
+typedef struct {
+    bool given;
+    uint64_t value;
+} sgmc_whole;
+
+typedef struct {
+    bool given;
+    double value, last; /* `last` differs from `value` only in a range, FROM:TO */
+} sgmc_real;
+
+#define SGMC_OR(option, fallback) ((option).given ? (option).value : (fallback))
+
+struct sgmc_options {
+    const char *command_line;
+    const char *data, *output, *model, *sampler;
+    const char *target, *labels, *features, *drop, *categorical, *offset, *weights;
+    const char *prior, *prior_intercept, *prior_sigma;
+    bool header, no_header, drop_missing, no_intercept, no_standardize, prior_only, force;
+    int likelihood, activation, init, gradient, precondition, schedule;
+    sgmc_whole chains, draws, warmup, thin, batch, seed, swag_rank;
+    sgmc_real epochs, step_size, temperature, learning_rate, momentum, weight_decay;
+    json_t *given; /* name to text, or to true for a switch */
+    sgmc_pool pool;
+};
+
+/* Refuses a missing option, a contradiction, or an option that needs more than `traits`. */
+sgmc_status sgmc_options_check(const sgmc_options *options, sgmc_error *error);
+sgmc_status sgmc_options_check_traits(const sgmc_options *options, unsigned traits,
+                                      const char *sampler, sgmc_error *error);
+
+/* A new JSON string, with "?" for each byte beyond ASCII if the text is not UTF-8. */
+json_t *sgmc_json_text(const char *text);
+
+#endif

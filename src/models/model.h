@@ -1,0 +1,69 @@
+/* Models. A kind turns options and training data into a description, which the run file stores,
+ * and builds the model from that description alone, so sampling and prediction cannot differ. */
+#ifndef SGMC_MODELS_MODEL_H
+#define SGMC_MODELS_MODEL_H
+
+#include "core/options.h"
+#include "kernels/kernels.h"
+#include "models/predictor.h"
+
+typedef struct sgmc_model_kind sgmc_model_kind;
+
+typedef struct {
+    /* Also sets the schema's scaling. `description` is an object that already holds "kind". */
+    sgmc_status (*describe)(const sgmc_model_kind *kind, const sgmc_options *options,
+                            const sgmc_data *data, sgmc_schema *schema,
+                            const sgmc_listener *listener, json_t *description, sgmc_error *error);
+    /* Fills the model from its description, which may come from a damaged file. */
+    sgmc_status (*build)(sgmc_model *model, sgmc_error *error);
+    void *(*create_predictor)(const sgmc_model *model, const sgmc_data *data, sgmc_pool *pool);
+    void (*predict)(void *predictor, const void *draw, size_t first, size_t count, double *outputs);
+} sgmc_model_methods;
+
+struct sgmc_model_kind {
+    const char *name, *summary;
+    unsigned traits;
+    sgmc_family family;
+    sgmc_target_rule target_rule;
+    const sgmc_model_methods *methods;
+};
+
+struct sgmc_model {
+    const sgmc_model_kind *kind;
+    const sgmc_kernels *kernels;
+    const sgmc_schema *schema;
+    json_t *description;
+    sgmc_layout layout;
+    sgmc_family family;
+    size_t output_count; /* of a prediction */
+    /* One of these two is set. */
+    struct sgmc_regression *regression;
+    struct sgmc_network *network;
+    sgmc_pool pool;
+};
+
+/* The kind that --model names. */
+sgmc_status sgmc_model_kind_find(const char *text, const sgmc_model_kind **kind, sgmc_error *error);
+
+/* How to read the training data for that kind. The request points into `options`. */
+sgmc_data_request sgmc_model_request(const sgmc_model_kind *kind, const sgmc_options *options);
+
+/* `schema` must outlive the model. */
+sgmc_status sgmc_model_create(const sgmc_options *options, const sgmc_data *data,
+                              sgmc_schema *schema, const sgmc_listener *listener,
+                              sgmc_model **model, sgmc_error *error);
+
+/* For the kinds. */
+
+/* Appends a block to the layout, whose `blocks` has room. Null axes are left out. */
+void sgmc_layout_add(sgmc_layout *layout, const char *name, const sgmc_axis *first,
+                     const sgmc_axis *second);
+
+/* The schema's centring and scaling of `data`, or none if `raw`. Check the pool afterwards. */
+sgmc_scaling sgmc_model_scaling(const sgmc_schema *schema, const sgmc_data *data, bool raw,
+                                sgmc_pool *pool);
+
+#define SGMC_BAD_DESCRIPTION(error)                                                                \
+    SGMC_FAIL(error, SGMC_BAD_DATA, "the run file's description of its model is damaged")
+
+#endif

@@ -1,0 +1,203 @@
+/* A batch's way through a network and back.
+ *
+ * Activations are stored unit by unit, [units][rows], so that the forward and backward products
+ * read the weights where they lie. The gradient of the weights needs a layer's input the other way
+ * round, [rows][units]: the data arrive so, and hidden layers are transposed. */
+#include "models/network.h"
+
+#include <string.h>
+
+/* A piece of gradient is at least this many rows of weights, or this many floats. */
+enum { PIECE_ROWS = 48, PIECE_FLOATS = 4096 };
+
+struct sgmc_pass {
+    const sgmc_model *model;
+    const sgmc_data *data;
+    sgmc_scaling scaling;
+    size_t count, stride;
+    float *input;         /* [rows][padded(features)] */
+    float *transposed;    /* a hidden layer's input, [rows][padded(units)] */
+    float **units;        /* [depth + 1]: the input, then each layer's output or its gradient */
+    float **slopes;       /* [depth + 1], for SiLU */
+    float *targets;       /* [target_count][stride] */
+    float *weights;       /* [stride] */
+    float *log_variances; /* [stride] */
+    float *piece;
+};
+
+/* An odd number of cache lines, so that a walk down a column uses every set of the cache. */
+static size_t padded(size_t count) {
+    return sgmc_round_up(count, SGMC_PADDING) | SGMC_PADDING;
+}
+
+static size_t piece_rows(const sgmc_layer *layer) {
+    return sgmc_round_up(PIECE_FLOATS / layer->in + 1, PIECE_ROWS);
+}
+
+sgmc_pass *sgmc_pass_create(const sgmc_model *model, const sgmc_data *data, size_t capacity,
+                            sgmc_pool *pool) {
+    const sgmc_network *net = model->network;
+    sgmc_pass *pass = SGMC_TAKE(pool, sgmc_pass, 1);
+    float **units = SGMC_TAKE(pool, float *, 2 * (net->depth + 1));
+    if (pool->failed)
+        return NULL;
+    const size_t stride = padded(capacity), features = net->layers[0].in;
+    size_t widest = 0, piece = 0;
+    units[0] = SGMC_TAKE(pool, float, padded(features) * stride);
+    for (size_t l = 0; l < net->depth; l++) {
+        const sgmc_layer *layer = &net->layers[l];
+        units[l + 1] = SGMC_TAKE(pool, float, padded(layer->out) * stride);
+        if (net->activation == SGMC_SILU)
+            units[net->depth + l + 2] = SGMC_TAKE(pool, float, layer->out *stride);
+        widest = SGMC_MAX(widest, l ? layer->in : 0);
+        piece = SGMC_MAX(piece, SGMC_MAX(piece_rows(layer) * layer->in, layer->out));
+    }
+    *pass = (sgmc_pass){.model = model,
+                        .data = data,
+                        .scaling = sgmc_model_scaling(model->schema, data, false, pool),
+                        .stride = stride,
+                        .input = SGMC_TAKE(pool, float, stride *padded(features)),
+                        .transposed = SGMC_TAKE(pool, float, stride *padded(widest)),
+                        .units = units,
+                        .slopes = units + net->depth + 1,
+                        .targets = SGMC_TAKE(pool, float, model->schema->target_count *stride),
+                        .weights = SGMC_TAKE(pool, float, stride),
+                        .log_variances = SGMC_TAKE(pool, float, stride),
+                        .piece = SGMC_TAKE(pool, float, piece + SGMC_PADDING)};
+    return pool->failed ? NULL : pass;
+}
+
+static void load_indicators(sgmc_pass *pass, const size_t *rows, size_t row_size) {
+    const sgmc_schema *schema = pass->model->schema;
+    for (size_t i = 0; i < pass->count; i++) {
+        float *column = pass->input + i * row_size + schema->numeric_count;
+        memset(column, 0, (row_size - schema->numeric_count) * sizeof(float));
+        for (size_t f = 0; f < schema->factor_count; f++) {
+            column[pass->data->codes[rows[i] * schema->factor_count + f]] = 1;
+            column += schema->factors[f].level_count;
+        }
+    }
+}
+
+void sgmc_pass_load(sgmc_pass *pass, size_t count, const size_t *rows, double scale) {
+    const sgmc_schema *schema = pass->model->schema;
+    const sgmc_data *data = pass->data;
+    const sgmc_layer_kernels *kernels = pass->model->kernels->layers;
+    const size_t features = pass->model->network->layers[0].in, row_size = padded(features);
+    pass->count = count;
+    for (size_t t = 0; t < schema->target_count && data->targets; t++) {
+        const double center = schema->targets[t].center, factor = 1 / schema->targets[t].scale;
+        for (size_t i = 0; i < count; i++)
+            pass->targets[t * pass->stride + i] =
+                (float)((data->targets[rows[i] * schema->target_count + t] - center) * factor);
+    }
+    for (size_t i = 0; i < count; i++)
+        pass->weights[i] = (float)(data->weights ? scale * data->weights[rows[i]] : scale);
+    memset(pass->weights + count, 0, (pass->stride - count) * sizeof(float));
+    kernels->gather_floats(&pass->scaling, count, rows, pass->input, row_size);
+    if (schema->factor_count)
+        load_indicators(pass, rows, row_size);
+    kernels->transpose(count, features, pass->input, row_size, pass->units[0], pass->stride);
+}
+
+const float *sgmc_pass_forward(sgmc_pass *pass, const float *parameters, size_t *stride) {
+    const sgmc_network *net = pass->model->network;
+    for (size_t l = 0; l < net->depth; l++) {
+        const sgmc_layer *layer = &net->layers[l];
+        sgmc_product product = {.m = layer->out,
+                                .n = pass->count,
+                                .k = layer->in,
+                                .a = parameters + layer->weights,
+                                .a_row = layer->in,
+                                .a_step = 1,
+                                .b = pass->units[l],
+                                .b_row = pass->stride,
+                                .c = pass->units[l + 1],
+                                .c_row = pass->stride};
+        pass->model->kernels->layers->forward(&product, parameters + layer->biases,
+                                              l + 1 < net->depth ? net->activation : SGMC_IDENTITY,
+                                              pass->slopes[l + 1]);
+    }
+    *stride = pass->stride;
+    return pass->units[net->depth];
+}
+
+/* Replaces the outputs by the loss's gradient. That of shared log variances goes to the piece. */
+static double take_loss(sgmc_pass *pass, const float *parameters) {
+    const sgmc_network *net = pass->model->network;
+    const sgmc_kernels *kernels = pass->model->kernels;
+    const size_t targets = pass->model->schema->target_count, stride = pass->stride;
+    float *outputs = pass->units[net->depth];
+    if (net->likelihood == SGMC_LIKELIHOOD_CATEGORICAL)
+        return kernels->losses->categorical(net->layers[net->depth - 1].out, pass->count, outputs,
+                                            stride, pass->targets, pass->weights);
+    const bool shared = net->likelihood == SGMC_LIKELIHOOD_GAUSSIAN;
+    double loss = 0;
+    for (size_t t = 0; t < targets; t++) {
+        float *log_variances = shared ? pass->log_variances : outputs + (targets + t) * stride;
+        const float common = shared ? parameters[net->noise + t] : 0;
+        for (size_t i = 0; i < stride && shared; i++)
+            log_variances[i] = common;
+        loss += kernels->losses->gaussian(pass->count, outputs + t * stride, log_variances,
+                                          net->variance_floors[t], pass->targets + t * stride,
+                                          pass->weights);
+        if (shared)
+            kernels->layers->sum_rows(1, pass->count, log_variances, stride, pass->piece + t);
+    }
+    return loss;
+}
+
+static void run_backward(sgmc_pass *pass, size_t l, const float *parameters, sgmc_sink *sink,
+                         void *context) {
+    const sgmc_network *net = pass->model->network;
+    const sgmc_layer_kernels *kernels = pass->model->kernels->layers;
+    const sgmc_layer *layer = &net->layers[l];
+    const float *delta = pass->units[l + 1];
+    if (l > 0) {
+        kernels->transpose(layer->in, pass->count, pass->units[l], pass->stride, pass->transposed,
+                           padded(layer->in));
+        sgmc_product product = {.m = layer->in,
+                                .n = pass->count,
+                                .k = layer->out,
+                                .a = parameters + layer->weights,
+                                .a_row = 1,
+                                .a_step = layer->in,
+                                .b = delta,
+                                .b_row = pass->stride,
+                                .c = pass->units[l],
+                                .c_row = pass->stride};
+        kernels->backward(&product, net->activation,
+                          net->activation == SGMC_SILU ? pass->slopes[l] : pass->units[l]);
+    }
+    for (size_t first = 0, rows = 0; first < layer->out; first += rows) {
+        rows = SGMC_MIN(piece_rows(layer), layer->out - first);
+        kernels->multiply(&(sgmc_product){.m = rows,
+                                          .n = layer->in,
+                                          .k = pass->count,
+                                          .a = delta + first * pass->stride,
+                                          .a_row = pass->stride,
+                                          .a_step = 1,
+                                          .b = l ? pass->transposed : pass->input,
+                                          .b_row = padded(layer->in),
+                                          .c = pass->piece,
+                                          .c_row = layer->in});
+        sink(context, &(sgmc_piece){layer->weights + first * layer->in, rows * layer->in,
+                                    pass->piece, .part = 2 * l});
+    }
+    kernels->sum_rows(layer->out, pass->count, delta, pass->stride, pass->piece);
+    sink(context, &(sgmc_piece){layer->biases, layer->out, pass->piece, .part = 2 * l + 1});
+}
+
+double sgmc_pass_gradient(sgmc_pass *pass, const float *parameters, sgmc_sink *sink,
+                          void *context) {
+    const sgmc_network *net = pass->model->network;
+    size_t stride = 0;
+    sgmc_pass_forward(pass, parameters, &stride);
+    double loss = take_loss(pass, parameters);
+    if (net->noise < pass->model->layout.size)
+        sink(context, &(sgmc_piece){net->noise, pass->model->layout.size - net->noise, pass->piece,
+                                    .part = 2 * net->depth});
+    for (size_t l = net->depth; l-- > 0;)
+        run_backward(pass, l, parameters, sink, context);
+    return loss;
+}
