@@ -7,6 +7,7 @@
 
 #include <jansson.h>
 #include <sgmc/sample.h>
+#include <stdint.h>
 
 /* What a model or a sampler has. An option that needs something absent is refused. */
 enum {
