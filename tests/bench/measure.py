@@ -73,4 +73,5 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 
 
 def peer_command(script: str, *arguments: object) -> list[str]:
-    return [sys.executable, str(Path(__file__).parent / "peers" / script), *map(str, arguments)]
+    path = Path(__file__).parent / "peers" / script
+    return [sys.executable, "-Wignore::FutureWarning", str(path), *map(str, arguments)]
