@@ -1,0 +1,119 @@
+#include "store/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define MEGABYTE 1e6
+
+static sgmc_status check_room(const sgmc_disk *disk, double bytes, sgmc_error *error) {
+    struct statvfs system;
+    struct rlimit limit;
+    double room = bytes;
+    const char *bound = "its disk has";
+    /* Some network file systems report no size at all. */
+    if (fstatvfs(disk->descriptor, &system) == 0 && system.f_blocks > 0)
+        room = (double)system.f_bavail * (double)system.f_frsize;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (double)limit.rlim_cur < room) {
+        room = (double)limit.rlim_cur;
+        bound = "the limit on a file's size (ulimit -f) leaves";
+    }
+    if (bytes <= room)
+        return SGMC_OK;
+    return SGMC_FAIL(error, SGMC_BAD_FILE,
+                     "%s needs %.1f MB, and %s room for %.1f MB; make room, write it elsewhere, or "
+                     "lower --draws or --chains",
+                     disk->file.target, bytes / MEGABYTE, bound, room / MEGABYTE);
+}
+
+sgmc_status sgmc_disk_begin(sgmc_disk *disk, const char *path, bool replace, double bytes,
+                            sgmc_error *error) {
+    SGMC_TRY(sgmc_replacement_begin(&disk->file, path, error));
+    if (!disk->file.temporary)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "%s is a device or a pipe; a run needs an ordinary file", path);
+    SGMC_TRY(sgmc_lock_take(&disk->lock, disk->file.target, error));
+    if (!replace && access(disk->file.target, F_OK) == 0)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "%s exists; choose another output, or replace it with --force", path);
+    disk->descriptor = open(disk->file.draft, O_RDWR | O_CLOEXEC);
+    if (disk->descriptor < 0)
+        return sgmc_path_fail_write(path, errno, error);
+    disk->open = true;
+    return check_room(disk, bytes, error);
+}
+
+void sgmc_disk_reserve(sgmc_disk *disk) {
+    struct stat file;
+    if (fstat(disk->descriptor, &file) != 0)
+        sgmc_disk_fail(disk);
+    else if (!disk->failure)
+        disk->failure = posix_fallocate(disk->descriptor, 0, file.st_size);
+}
+
+/* Not every file system can sync a folder, and the run can go on without it. */
+static void sync_folder(const char *path) {
+    char copy[PATH_MAX];
+    memcpy(copy, path, strlen(path) + 1);
+    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
+}
+
+sgmc_status sgmc_disk_install(sgmc_disk *disk, sgmc_error *error) {
+    sgmc_disk_sync(disk);
+    SGMC_TRY(sgmc_disk_check(disk, error));
+    SGMC_TRY(sgmc_replacement_commit(&disk->file, error));
+    sync_folder(disk->file.target);
+    return SGMC_OK;
+}
+
+void sgmc_disk_close(sgmc_disk *disk) {
+    if (disk->open)
+        close(disk->descriptor);
+    disk->open = false;
+    sgmc_replacement_abandon(&disk->file);
+    sgmc_lock_release(&disk->lock);
+}
+
+/* The bytes that a pread or pwrite moved; records its failure. */
+static size_t moved(sgmc_disk *disk, ssize_t result) {
+    if (result == 0)
+        disk->failure = EIO;
+    else if (result < 0 && errno != EINTR)
+        sgmc_disk_fail(disk);
+    return result > 0 ? (size_t)result : 0;
+}
+
+void sgmc_disk_write(sgmc_disk *disk, uint64_t address, const void *bytes, size_t count) {
+    for (size_t done = 0; done < count && !disk->failure;)
+        done += moved(disk, pwrite(disk->descriptor, (const char *)bytes + done, count - done,
+                                   (off_t)(address + done)));
+}
+
+void sgmc_disk_read(sgmc_disk *disk, uint64_t address, void *bytes, size_t count) {
+    for (size_t done = 0; done < count && !disk->failure;)
+        done += moved(disk, pread(disk->descriptor, (char *)bytes + done, count - done,
+                                  (off_t)(address + done)));
+}
+
+void sgmc_disk_sync(sgmc_disk *disk) {
+    if (!disk->failure && fdatasync(disk->descriptor) != 0)
+        sgmc_disk_fail(disk);
+}
+
+void sgmc_disk_fail(sgmc_disk *disk) {
+    if (!disk->failure)
+        disk->failure = errno ? errno : EIO;
+}
+
+sgmc_status sgmc_disk_check(const sgmc_disk *disk, sgmc_error *error) {
+    return disk->failure ? sgmc_path_fail_write(disk->file.target, disk->failure, error) : SGMC_OK;
+}
