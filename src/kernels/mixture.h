@@ -32,15 +32,16 @@ typedef struct {
 typedef struct {
     sgmc_description (*describe)(const double *values, size_t count);
     double (*log_sum_exp)(const double *values, size_t count);
-    /* These two may work in place. */
+    /* These three may work in place. */
     void (*exponentials)(const double *values, size_t count, double *results);
+    void (*logarithms)(const double *values, size_t count, double *results);
     void (*reciprocals)(const double *values, size_t count, double *results);
 
     /* Adds each p to `sums`, and -p log p to `entropies`. */
     void (*add_probabilities)(const double *logs, size_t count, double *sums, double *entropies);
 
-    void (*normal_log_densities)(const double *means, const double *sds, size_t count, double value,
-                                 double *results);
+    void (*normal_log_densities)(const double *means, const double *sds, const double *log_sds,
+                                 size_t count, double value, double *results);
     void (*poisson_log_masses)(const double *log_rates, const double *rates, size_t count,
                                double value, double *results);
 

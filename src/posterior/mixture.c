@@ -4,6 +4,7 @@
 #include "posterior/condense.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     PASSES_PER_QUANTILE = 3,
@@ -25,6 +26,8 @@ sgmc_mixture *sgmc_mixture_create(const sgmc_kernels *kernels, size_t draws, sgm
         .use = use,
         .draws = draws,
         .rates = SGMC_TAKE(pool, double, draws),
+        .logged_sds = SGMC_TAKE(pool, double, draws),
+        .log_sds = SGMC_TAKE(pool, double, draws),
         .nodes = SGMC_TAKE(pool, double, MAX_NODES),
         .scales = SGMC_TAKE(pool, double, SGMC_MAX(draws, MAX_NODES)),
         .weights = SGMC_TAKE(pool, double, MAX_NODES),
@@ -126,14 +129,20 @@ bool sgmc_mixture_set_poisson(sgmc_mixture *mixture, const double *log_rates) {
     return true;
 }
 
-void sgmc_mixture_log_likelihoods(const sgmc_mixture *mixture, double value, double *each) {
+void sgmc_mixture_log_likelihoods(sgmc_mixture *mixture, double value, double *each) {
     const sgmc_mixture_kernels *kernels = mixture->kernels->mixture;
-    if (mixture->discrete)
-        kernels->poisson_log_masses(mixture->locations, mixture->rates, mixture->draws, value,
-                                    each);
-    else
-        kernels->normal_log_densities(mixture->locations, mixture->sds, mixture->draws, value,
-                                      each);
+    size_t draws = mixture->draws;
+    if (mixture->discrete) {
+        kernels->poisson_log_masses(mixture->locations, mixture->rates, draws, value, each);
+        return;
+    }
+    /* Most models give every row the same sds. */
+    if (memcmp(mixture->logged_sds, mixture->sds, draws * sizeof(double)) != 0) {
+        memcpy(mixture->logged_sds, mixture->sds, draws * sizeof(double));
+        kernels->logarithms(mixture->sds, draws, mixture->log_sds);
+    }
+    kernels->normal_log_densities(mixture->locations, mixture->sds, mixture->log_sds, draws, value,
+                                  each);
 }
 
 sgmc_cdf_point sgmc_mixture_at(const sgmc_mixture *mixture, double value) {

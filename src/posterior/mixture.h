@@ -29,6 +29,7 @@ typedef struct {
     bool discrete;
     const double *locations, *sds; /* [draws] as set: means or log rates */
     double *rates;                 /* [draws] */
+    double *logged_sds, *log_sds;  /* [draws] the last sds whose logarithms were taken */
     sgmc_description centers;      /* of the means or rates */
     sgmc_description widths;       /* of the Gaussians' sds */
     sgmc_components components;    /* the draws, or their condensed form */
@@ -47,7 +48,7 @@ bool sgmc_mixture_set_gaussian(sgmc_mixture *mixture, const double *means, const
 bool sgmc_mixture_set_poisson(sgmc_mixture *mixture, const double *log_rates);
 
 /* Writes each draw's log density or log mass at `value`. */
-void sgmc_mixture_log_likelihoods(const sgmc_mixture *mixture, double value, double *each);
+void sgmc_mixture_log_likelihoods(sgmc_mixture *mixture, double value, double *each);
 
 /* The least value at which the distribution function reaches `level`. */
 double sgmc_mixture_quantile(const sgmc_mixture *mixture, double level);

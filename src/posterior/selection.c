@@ -57,9 +57,10 @@ static double select_rank(double *values, size_t count, size_t rank, double *nex
     }
 }
 
-double sgmc_select_quantile(double *values, size_t count, double level) {
+double sgmc_quantile_from_logs(double *logs, size_t count, double level) {
     double position = level * (double)(count - 1), next = INFINITY;
     size_t rank = (size_t)position;
-    double value = select_rank(values, count, rank, &next);
-    return position > (double)rank ? value + (position - (double)rank) * (next - value) : value;
+    double value = exp(select_rank(logs, count, rank, &next));
+    return position > (double)rank ? value + (position - (double)rank) * (exp(next) - value)
+                                   : value;
 }

@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
-/* Interpolates linearly between order statistics, as NumPy and R do by default. Reorders `values`,
- * of which there is at least one, and none NaN. */
-double sgmc_select_quantile(double *values, size_t count, double level);
+/* A quantile of exp(logs), interpolated linearly between order statistics, as NumPy and R do by
+ * default. Reorders `logs`, of which there is at least one, and none NaN. */
+double sgmc_quantile_from_logs(double *logs, size_t count, double level);
 
 #endif

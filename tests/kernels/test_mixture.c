@@ -57,7 +57,8 @@ static void check_elementwise(const sgmc_mixture_kernels *kernels, size_t count)
         assert_close(first[i], 1 + p[i], 1e-15);
         assert_close(second[i], 2 - p[i] * logs[i], 1e-15);
     }
-    kernels->normal_log_densities(logs, p, count, 3, first);
+    kernels->logarithms(p, count, first);
+    kernels->normal_log_densities(logs, p, first, count, 3, first);
     kernels->poisson_log_masses(logs, p, count, 3, second);
     for (size_t i = 0; i < count; i++) {
         double z = (3 - logs[i]) / p[i];

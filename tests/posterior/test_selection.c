@@ -21,7 +21,7 @@ START_TEST(selection_agrees_with_sorting) {
         size_t count = (size_t)pow(MAX_COUNT, sgmc_random_uniform(&generator));
         double distinct = pow(1e5, sgmc_random_uniform(&generator)) - 0.5;
         for (size_t i = 0; i < count; i++)
-            values[i] = floor(distinct * sgmc_random_uniform(&generator));
+            values[i] = log(floor(distinct * sgmc_random_uniform(&generator)));
         memcpy(sorted, values, count * sizeof *values);
         qsort(sorted, count, sizeof *sorted, compare);
         if (trial % 5 == 0)
@@ -29,8 +29,8 @@ START_TEST(selection_agrees_with_sorting) {
         const double levels[] = {0.05, 0.95, sgmc_random_uniform(&generator), 0, 1};
         for (int i = 0; i < 5; i++) {
             double position = levels[i] * (double)(count - 1);
-            double low = sorted[(size_t)position], high = sorted[(size_t)ceil(position)];
-            ck_assert_double_eq_tol(sgmc_select_quantile(values, count, levels[i]),
+            double low = exp(sorted[(size_t)position]), high = exp(sorted[(size_t)ceil(position)]);
+            ck_assert_double_eq_tol(sgmc_quantile_from_logs(values, count, levels[i]),
                                     low + fmod(position, 1) * (high - low), 1e-9);
         }
     }

@@ -103,6 +103,11 @@ static void exponentials(const double *values, size_t count, double *results) {
         put(results, i, count, SLEEF_EXP(fetch(values, i, count, 0)));
 }
 
+static void logarithms(const double *values, size_t count, double *results) {
+    for (size_t i = 0; i < count; i += DOUBLE_LANES)
+        put(results, i, count, SLEEF_LOG(fetch(values, i, count, 1)));
+}
+
 static void reciprocals(const double *values, size_t count, double *results) {
     for (size_t i = 0; i < count; i += DOUBLE_LANES)
         put(results, i, count, 1 / fetch(values, i, count, 1));
@@ -118,11 +123,11 @@ static void add_probabilities(const double *logs, size_t count, double *sums, do
     }
 }
 
-static void normal_log_densities(const double *means, const double *sds, size_t count, double value,
-                                 double *results) {
+static void normal_log_densities(const double *means, const double *sds, const double *log_sds,
+                                 size_t count, double value, double *results) {
     for (size_t i = 0; i < count; i += DOUBLE_LANES) {
-        doubles sd = fetch(sds, i, count, 1), z = (value - fetch(means, i, count, 0)) / sd;
-        put(results, i, count, -0.5 * z * z - SLEEF_LOG(sd * ROOT_TWO_PI));
+        doubles z = (value - fetch(means, i, count, 0)) / fetch(sds, i, count, 1);
+        put(results, i, count, -0.5 * z * z - fetch(log_sds, i, count, 0) - log(ROOT_TWO_PI));
     }
 }
 
@@ -273,6 +278,7 @@ const sgmc_mixture_kernels SGMC_FOR_SET(sgmc_mixture) = {
     .describe = describe,
     .log_sum_exp = log_sum_exp,
     .exponentials = exponentials,
+    .logarithms = logarithms,
     .reciprocals = reciprocals,
     .add_probabilities = add_probabilities,
     .normal_log_densities = normal_log_densities,

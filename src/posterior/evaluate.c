@@ -1,0 +1,165 @@
+/* The scores of `sgmc evaluate`. */
+#include "core/path.h"
+#include "posterior/scores.h"
+#include "posterior/sweep.h"
+#include "store/pointwise.h"
+
+#include <math.h>
+
+typedef struct {
+    sgmc_predictive predictive;
+    sgmc_pointwise *pointwise;
+    sgmc_mixture *mixture;
+    double *joint, *marginal; /* [draws] log-likelihoods of a row, and of one of its targets */
+    double largest_weight;
+    sgmc_tally all, *by_target;
+} scorer;
+
+typedef struct {
+    sgmc_evaluation evaluation;
+    sgmc_pool pool;
+} owned_evaluation;
+
+/* A Gaussian's weight is a precision, which its sd has taken in already. */
+static double weight_of(const sgmc_predictive *predictive, size_t row) {
+    double weight = predictive->data.weights ? predictive->data.weights[row] : 1;
+    return predictive->family == SGMC_GAUSSIAN ? weight > 0 : weight;
+}
+
+/* Weights count in the scores by their ratios, and this keeps their squares in range. */
+static double share_of(const scorer *self, size_t row) {
+    return weight_of(&self->predictive, row) / self->largest_weight;
+}
+
+static sgmc_status keep_row(const scorer *self, size_t row, const double *log_likelihoods,
+                            sgmc_error *error) {
+    if (!self->pointwise)
+        return SGMC_OK;
+    return sgmc_pointwise_put_row(self->pointwise, log_likelihoods,
+                                  weight_of(&self->predictive, row), error);
+}
+
+static double log_mean(const scorer *self, const double *log_likelihoods) {
+    size_t draws = self->predictive.draws;
+    return self->predictive.kernels->mixture->log_sum_exp(log_likelihoods, draws) -
+           log((double)draws);
+}
+
+static sgmc_status score_values(void *context, const sgmc_row *row, sgmc_error *error) {
+    scorer *self = context;
+    const sgmc_predictive *predictive = &self->predictive;
+    size_t targets = predictive->schema->target_count;
+    double share = share_of(self, row->index), log_lik = 0;
+    if (share == 0)
+        return keep_row(self, row->index, self->joint, error);
+    for (size_t target = 0; target < targets; target++) {
+        SGMC_TRY(sgmc_row_get_mixture(row, predictive, target, self->mixture, error));
+        double value = predictive->data.targets[row->index * targets + target];
+        double *each = target == 0 ? self->joint : self->marginal;
+        sgmc_mixture_log_likelihoods(self->mixture, value, each);
+        log_lik = log_mean(self, each);
+        for (size_t draw = 0; target > 0 && draw < predictive->draws; draw++)
+            self->joint[draw] += each[draw];
+
+        double residual = value - self->mixture->mean;
+        double crps = sgmc_mixture_crps(self->mixture, value);
+        bool covered = sgmc_mixture_covers(self->mixture, value, 0.05);
+        sgmc_tally_row(&self->by_target[target], share, log_lik);
+        sgmc_tally_value(&self->by_target[target], share, residual, crps, covered);
+        sgmc_tally_value(&self->all, share / (double)targets, residual, crps, covered);
+    }
+    sgmc_tally_row(&self->all, share, targets == 1 ? log_lik : log_mean(self, self->joint));
+    return keep_row(self, row->index, self->joint, error);
+}
+
+static sgmc_status score_classes(void *context, const sgmc_row *row, sgmc_error *error) {
+    scorer *self = context;
+    double share = share_of(self, row->index);
+    if (share > 0) {
+        sgmc_tally_row(&self->all, share, row->log_observed);
+        sgmc_tally_class(&self->all, share, row->probabilities, self->predictive.outputs,
+                         (size_t)self->predictive.data.targets[row->index]);
+    }
+    return keep_row(self, row->index, row->series, error);
+}
+
+static sgmc_status score_rows(scorer *self, sgmc_error *error) {
+    sgmc_predictive *predictive = &self->predictive;
+    sgmc_pool *pool = &predictive->pool;
+    for (size_t row = 0; row < predictive->data.rows; row++)
+        self->largest_weight = fmax(self->largest_weight, weight_of(predictive, row));
+    sgmc_sweep sweep = {.context = self};
+    if (predictive->family == SGMC_CATEGORICAL) {
+        sweep.visit = score_classes;
+        sweep.class_means = sweep.observed_series = true;
+        sweep.series_count = self->pointwise != NULL;
+        self->by_target = &self->all;
+    } else {
+        sweep.visit = score_values;
+        sweep.series_count = predictive->outputs;
+        self->by_target = SGMC_TAKE(pool, sgmc_tally, predictive->schema->target_count);
+        self->joint = SGMC_TAKE(pool, double, predictive->draws);
+        self->marginal = SGMC_TAKE(pool, double, predictive->draws);
+        self->mixture = sgmc_mixture_create(predictive->kernels, predictive->draws,
+                                            (sgmc_mixture_use){.crps = true}, pool);
+    }
+    return pool->failed ? SGMC_OUT_OF_MEMORY(error) : sgmc_sweep_run(&sweep, predictive, error);
+}
+
+static sgmc_status report(const scorer *self, sgmc_evaluation **evaluation, sgmc_error *error) {
+    const sgmc_schema *schema = self->predictive.schema;
+    bool classification = self->predictive.family == SGMC_CATEGORICAL;
+    sgmc_pool pool = {0};
+    owned_evaluation *owned = SGMC_TAKE(&pool, owned_evaluation, 1);
+    sgmc_target_scores *targets = SGMC_TAKE(&pool, sgmc_target_scores, schema->target_count);
+    for (size_t i = 0; !pool.failed && i < schema->target_count; i++) {
+        targets[i].name = sgmc_pool_format(&pool, "%s", schema->targets[i].name);
+        targets[i].scores = sgmc_tally_scores(&self->by_target[i], classification);
+    }
+    if (pool.failed) {
+        sgmc_pool_release(&pool);
+        return SGMC_OUT_OF_MEMORY(error);
+    }
+    owned->pool = pool;
+    owned->evaluation = (sgmc_evaluation){
+        .rows = self->all.rows,
+        .classification = classification,
+        .scores = sgmc_tally_scores(&self->all, classification),
+        .target_count = schema->target_count,
+        .targets = targets,
+    };
+    *evaluation = &owned->evaluation;
+    return SGMC_OK;
+}
+
+static sgmc_status evaluate(scorer *self, const sgmc_predict_inputs *inputs, const char *pointwise,
+                            const sgmc_listener *listener, sgmc_error *error) {
+    sgmc_predictive *predictive = &self->predictive;
+    const char *paths[] = {inputs->run, inputs->data, inputs->labels};
+    SGMC_TRY(sgmc_path_check_output(pointwise, paths, SGMC_COUNT(paths), error));
+    SGMC_TRY(sgmc_predictive_open(predictive, inputs, listener, error));
+    SGMC_TRY(sgmc_predictive_load(predictive, true, listener, error));
+    if (pointwise)
+        SGMC_TRY(sgmc_pointwise_create(pointwise, predictive->chains, predictive->draws_per_chain,
+                                       predictive->data.rows, &self->pointwise, error));
+    SGMC_TRY(score_rows(self, error));
+    return pointwise ? sgmc_pointwise_commit(self->pointwise, error) : SGMC_OK;
+}
+
+sgmc_status sgmc_evaluation_create(const sgmc_predict_inputs *inputs, const char *pointwise,
+                                   const sgmc_listener *listener, sgmc_evaluation **evaluation,
+                                   sgmc_error *error) {
+    *evaluation = NULL;
+    scorer self = {0};
+    sgmc_status status = evaluate(&self, inputs, pointwise, listener, error);
+    if (status == SGMC_OK)
+        status = report(&self, evaluation, error);
+    sgmc_pointwise_destroy(self.pointwise);
+    sgmc_predictive_close(&self.predictive);
+    return status;
+}
+
+void sgmc_evaluation_destroy(sgmc_evaluation *evaluation) {
+    if (evaluation)
+        sgmc_pool_release(&((owned_evaluation *)evaluation)->pool);
+}
