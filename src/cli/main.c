@@ -6,6 +6,8 @@
 #include <string.h>
 
 static const cli_command *const commands[] = {
+    &cli_predict,
+    &cli_evaluate,
     NULL,
 };
 
