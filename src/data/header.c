@@ -190,7 +190,7 @@ static sgmc_status try_header_above(const search *s, size_t top, char separator,
         *found = above.filled == preview->width && (wanted || s->mode == SGMC_HEADER_PRESENT);
         return *found ? use_header(s, &above, 0, top) : SGMC_OK;
     }
-    bool row_names = lacks_row_name_cell(preview, &above, top);
+    bool row_names = s->mode != SGMC_HEADER_ABSENT && lacks_row_name_cell(preview, &above, top);
     *found = row_names || wanted;
     if (*found)
         return use_header(s, &above, row_names, top);
@@ -231,15 +231,18 @@ static search begin_search(sgmc_load *load, const sgmc_preview *preview) {
     return s;
 }
 
+/* Under --no-header, only a line that could be a row lacking cells needs a second look. */
+static bool may_have_header_above(const search *s, size_t top) {
+    if (top == 0 || s->mode != SGMC_HEADER_ABSENT)
+        return top > 0;
+    return s->preview->records[top - 1].filled > 1 && !is_comment(s->preview, top - 1);
+}
+
 /* Names the fields, and moves `top` past the header if it is one. */
 static sgmc_status name_fields(const search *s, size_t *top, char separator) {
     const sgmc_record *record = &s->preview->records[*top];
     row_kind kind = holds_wanted(s, record) ? ROW_NAMES : judge_row(s->preview, *top);
-    /* A title is skipped only where it cannot be a row of data that lacks cells. */
-    bool titled =
-        *top > 0 && (s->mode != SGMC_HEADER_ABSENT || s->preview->records[*top - 1].filled > 1);
-    if (kind != ROW_NAMES && titled &&
-        (s->mode != SGMC_HEADER_ABSENT || !is_comment(s->preview, *top - 1))) {
+    if (kind != ROW_NAMES && may_have_header_above(s, *top)) {
         bool found = false;
         SGMC_TRY(try_header_above(s, *top, separator, &found));
         if (found)

@@ -6,6 +6,7 @@
 #include "data/roles.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { FIRST_CELLS = 1 << 16 };
 
@@ -89,9 +90,9 @@ static sgmc_status not_a_number(const sgmc_load *load, const sgmc_field *field, 
     const char *advice = "correct it";
     if (!sgmc_cell_is_utf8(cell))
         advice = "it is not UTF-8 text either, so save the file as UTF-8";
-    else if (sgmc_cell_is_grouped(cell, load->mark == '.' ? ',' : '.'))
-        advice = "it could have a thousands separator or a decimal mark, so write the numbers "
-                 "with decimal points and no thousands separators";
+    else if (sgmc_cell_is_grouped(cell, ',') || sgmc_cell_is_grouped(cell, '.'))
+        advice = "it could have a thousands separator or a decimal mark, so save the file with "
+                 "commas between cells, decimal points and no thousands separators";
     else if (kind == SGMC_CELL_FORMATTED)
         advice = "write numbers with one kind of decimal mark, and without thousands separators, "
                  "currency or percent signs";
@@ -101,8 +102,14 @@ static sgmc_status not_a_number(const sgmc_load *load, const sgmc_field *field, 
     else if (!load->like && field->role == SGMC_ROLE_TARGET)
         otherwise = "; a target of classes needs a model for classes, and --categorical if most "
                     "of them are numbers";
-    return SGMC_BAD_CELL(load, field, load->data->rows, "'%s' is not a number; %s%s",
-                         sgmc_cell_show(cell).text, advice, otherwise);
+    return SGMC_BAD_CELL(load, field, load->data->rows, "'%s' is not a %snumber; %s%s",
+                         sgmc_cell_show(cell).text, kind == SGMC_CELL_TEXT ? "" : "plain ", advice,
+                         otherwise);
+}
+
+/* Between semicolons 1.234 may well be a thousand and more, until some cell shows otherwise. */
+static bool has_doubtful_point(const table *t, sgmc_cell cell) {
+    return !t->mark_shown && t->records.separator == ';' && memchr(cell.text, '.', cell.length);
 }
 
 /* A cell of a numeric column that is not plainly a finite number. Missing ones become NaN. */
@@ -115,6 +122,11 @@ static sgmc_status read_unusual(table *t, const sgmc_field *field, sgmc_cell cel
         load->mark = ',';
         t->mark_shown = true;
         return SGMC_OK;
+    }
+    if (kind == SGMC_CELL_NUMBER && has_doubtful_point(t, cell)) {
+        if (sgmc_cell_is_grouped(cell, '.'))
+            return not_a_number(load, field, cell, kind);
+        t->mark_shown = true;
     }
     if (kind == SGMC_CELL_NUMBER || (kind == SGMC_CELL_TRUTH && field->truth))
         return SGMC_OK;
@@ -139,7 +151,8 @@ static sgmc_status read_cell(table *t, sgmc_field *field, sgmc_cell cell, bool *
             return SGMC_OK;
         }
         value = code;
-    } else if (!sgmc_number_parse(cell.text, cell.length, load->mark, &value) || !isfinite(value)) {
+    } else if (!sgmc_number_parse(cell.text, cell.length, load->mark, &value) || !isfinite(value) ||
+               has_doubtful_point(t, cell)) {
         SGMC_TRY(read_unusual(t, field, cell, &value));
         *missing = isnan(value);
     }
