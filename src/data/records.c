@@ -153,7 +153,7 @@ static sgmc_status fill(sgmc_records *records, size_t size, sgmc_error *error) {
         kept = (size_t)(records->end - records->cursor.at);
         memmove(records->buffer, records->cursor.at, kept);
     }
-    if (size != records->buffer_size) {
+    if (!records->buffer || size != records->buffer_size) {
         char *buffer = realloc(records->buffer, size + PADDING);
         if (!buffer)
             return SGMC_OUT_OF_MEMORY(error);

@@ -14,6 +14,14 @@ typedef struct {
     sgmc_schema *schema;
 } loaded;
 
+/* The array must start with exactly these values. */
+#define assert_values(array, type, ...)                                                            \
+    do {                                                                                           \
+        const type expected[] = {__VA_ARGS__};                                                     \
+        for (size_t at = 0; at < SGMC_COUNT(expected); at++)                                       \
+            ck_assert_double_eq(((const type *)(array))[at], expected[at]);                        \
+    } while (0)
+
 static inline void write_bytes(const char *path, const void *bytes, size_t size, bool gzip) {
     gzFile file = gzopen(path, gzip ? "wb1" : "wbT");
     ck_assert_int_eq(gzwrite(file, bytes, (unsigned)size), size);
@@ -25,7 +33,7 @@ static inline void write_text(const char *path, const char *text) {
 }
 
 static inline loaded load(sgmc_data_request request) {
-    loaded result;
+    loaded result = {0};
     sgmc_error error;
     assert_ok(sgmc_data_load(&request, NULL, &result.data, &result.schema, &error));
     return result;

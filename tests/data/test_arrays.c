@@ -62,8 +62,8 @@ START_TEST(options_name_datasets_and_features) {
     H5Fclose(file);
     loaded d = load(HDF5(.features = "in", .target = "out", .several_targets = true, .drop = "3",
                          .categorical = "2", .weights = "w", .drop_missing = true));
-    ck_assert_mem_eq(d.data.numeric, ((float[]){1, 3}), 2 * sizeof(float));
-    ck_assert_mem_eq(d.data.targets, ((double[]){1, 2, 5, 6}), 4 * sizeof(double));
+    assert_values(d.data.numeric, float, 1, 3);
+    assert_values(d.data.targets, double, 1, 2, 5, 6);
     ck_assert(d.data.codes[0] == 1 && d.data.codes[1] == 0 && d.data.weights[1] == 9);
     assert_refused(HDF5(.labels = NULL), d.schema, SGMC_BAD_DATA, "dataset in, row 2, column 2");
     unload(&d);
@@ -132,7 +132,7 @@ START_TEST(idx_gives_bytes_and_classes) {
     loaded d = load(IDX(.labels = "labels"));
     ck_assert(d.data.element == SGMC_BYTE && d.schema->pixels && d.schema->numeric_count == 2);
     ck_assert_mem_eq(d.data.numeric, images + 16, 6);
-    ck_assert_mem_eq(d.data.targets, ((double[]){2, 0, 1}), 3 * sizeof(double));
+    assert_values(d.data.targets, double, 2, 0, 1);
     ck_assert_str_eq(d.schema->targets[0].levels[2], "256");
     sgmc_data again;
     sgmc_error error;

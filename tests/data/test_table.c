@@ -17,8 +17,7 @@ static const char *const spellings[] = {
     "x;g;y;\n1,5;b;10,0;\n-2,0;a;20,0;\n0,0;b;30,0;\n",
     "x\tg\ty\n1.5\tb\t10\n-2\ta\t20\n0\tb\t30\n",
     "my trial data of today\n  x   g\ty\n 1.5  b  10 \n-2\t\ta 20\n0 b 30\n",
-    "# x g y\n+0.15D+01 b 1e1\n\xE2\x88\x92"
-    "2 a 20.\n0 b 30\n",
+    "# x g y\n+0.15D+01 b 1e1\n−2 a 20.\n0 b 30\n",
     ",x,g,y\n0,1.5,b,10\n1,-2,a,20\n2,0,b,30\n",
     "\"x\" \"g\" \"y\"\n\"1\" 1.5 \"b\" 10\n\"2\" -2 \"a\" 20\n\"3\" 0 \"b\" 30\n",
     "Y,x,g\n10,1.5,b\n20,-2,a\n30,0,b\n",
@@ -30,9 +29,9 @@ START_TEST(every_spelling_gives_the_same_table) {
     ck_assert_uint_eq(t.data.rows, 3);
     ck_assert(t.schema->numeric_count == 1 && t.schema->factor_count == 1);
     ck_assert_str_eq(t.schema->numeric[0].name, "x");
-    ck_assert_mem_eq(t.data.numeric, ((double[]){1.5, -2, 0}), 3 * sizeof(double));
-    ck_assert_mem_eq(t.data.targets, ((double[]){10, 20, 30}), 3 * sizeof(double));
-    ck_assert_mem_eq(t.data.codes, ((uint32_t[]){1, 0, 1}), 3 * sizeof(uint32_t));
+    assert_values(t.data.numeric, double, 1.5, -2, 0);
+    assert_values(t.data.targets, double, 10, 20, 30);
+    assert_values(t.data.codes, uint32_t, 1, 0, 1);
     ck_assert_str_eq(t.schema->factors[0].levels[0], "a");
     ck_assert_uint_eq(t.schema->factors[0].level_rows[1], 2);
     ck_assert(t.schema->targets[0].mean == 20 && t.schema->targets[0].sd == 10);
@@ -84,8 +83,8 @@ START_TEST(options_give_columns_their_roles) {
     write_text("t.csv", "id,a,\"b,c\",k,o,w,y,z\nu,1,TRUE,10,.5,1,7,8\nv,2,false,9.0,.25,0,9,6\n");
     loaded t = load(TABLE(.target = "last,7", .several_targets = true, .drop = "ID",
                           .categorical = "k", .offset = "o", .weights = "w"));
-    ck_assert_mem_eq(t.data.numeric, ((double[]){1, 1, 2, 0}), 4 * sizeof(double));
-    ck_assert_mem_eq(t.data.targets, ((double[]){8, 7, 6, 9}), 4 * sizeof(double));
+    assert_values(t.data.numeric, double, 1, 1, 2, 0);
+    assert_values(t.data.targets, double, 8, 7, 6, 9);
     ck_assert(t.data.offset[1] == 0.25 && t.data.weights[0] == 1);
     ck_assert_str_eq(t.schema->factors[0].levels[0], "9");
     ck_assert_str_eq(t.schema->weights, "w");
@@ -183,7 +182,7 @@ START_TEST(new_data_is_matched_by_name) {
     sgmc_data data;
     sgmc_error error;
     assert_ok(sgmc_data_load_like(&TABLE(.labels = NULL), t.schema, true, NULL, &data, &error));
-    ck_assert_mem_eq(data.numeric, ((double[]){5, 6}), 2 * sizeof(double));
+    assert_values(data.numeric, double, 5, 6);
     ck_assert(data.codes[0] == 1 && data.targets[0] == 1 && !data.weights);
     sgmc_data_release(&data);
     write_text("t.csv", "a,b,g,y\n1,2,red,no\n1,2,green,no\n");
@@ -201,7 +200,7 @@ START_TEST(new_data_without_a_header_may_lack_the_target) {
     sgmc_data data;
     sgmc_error error;
     assert_ok(sgmc_data_load_like(&TABLE(.labels = NULL), t.schema, false, NULL, &data, &error));
-    ck_assert_mem_eq(data.numeric, ((double[]){0, 1}), 2 * sizeof(double));
+    assert_values(data.numeric, double, 0, 1);
     sgmc_data_release(&data);
     write_text("t.csv", "5,6,7,8\n");
     assert_refused(TABLE(.labels = NULL), t.schema, SGMC_BAD_DATA, "has 4 columns");
