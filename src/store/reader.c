@@ -172,16 +172,20 @@ static sgmc_status read_slab(sgmc_reader *reader, slab *part, void *values, sgmc
     return fail_variable(reader, variable, error);
 }
 
+/* Puts the block's draws `stride` bytes apart. */
 static sgmc_status read_block(sgmc_reader *reader, size_t block, size_t chain, size_t first,
-                              size_t count, char *draws, sgmc_error *error) {
+                              size_t count, char *values, size_t stride, sgmc_error *error) {
     const sgmc_layout *layout = &reader->header.layout;
+    if (chain >= reader->header.chains || first > reader->draw_count ||
+        count > reader->draw_count - first)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "%s has %zu chains of %zu draws, and no more",
+                         reader->path, reader->header.chains, reader->draw_count);
     size_t elements = layout->blocks[block].count, bytes = elements * layout->element;
-    size_t stride = layout->size * layout->element;
     size_t most = SGMC_MAX(SCRATCH_COUNT * sizeof(double) / bytes, 1);
     for (size_t done = 0; done < count; done += most) {
         size_t rows = SGMC_MIN(most, count - done);
         slab part = {SGMC_GROWING_BLOCKS + block, chain, first + done, rows, 0, elements};
-        char *target = draws + done * stride + layout->blocks[block].offset * layout->element;
+        char *target = values + done * stride;
         SGMC_TRY(read_slab(reader, &part, rows > 1 ? reader->scratch : target, error));
         for (size_t row = 0; rows > 1 && row < rows; row++)
             memcpy(target + row * stride, (char *)reader->scratch + row * bytes, bytes);
@@ -191,13 +195,19 @@ static sgmc_status read_block(sgmc_reader *reader, size_t block, size_t chain, s
 
 sgmc_status sgmc_reader_get_draws(sgmc_reader *reader, size_t chain, size_t first, size_t count,
                                   void *draws, sgmc_error *error) {
-    if (chain >= reader->header.chains || first > reader->draw_count ||
-        count > reader->draw_count - first)
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "%s has %zu chains of %zu draws, and no more",
-                         reader->path, reader->header.chains, reader->draw_count);
-    for (size_t block = 0; block < reader->header.layout.block_count; block++)
-        SGMC_TRY(read_block(reader, block, chain, first, count, draws, error));
+    const sgmc_layout *layout = &reader->header.layout;
+    for (size_t block = 0; block < layout->block_count; block++)
+        SGMC_TRY(read_block(reader, block, chain, first, count,
+                            (char *)draws + layout->blocks[block].offset * layout->element,
+                            layout->size * layout->element, error));
     return SGMC_OK;
+}
+
+sgmc_status sgmc_reader_get_block(sgmc_reader *reader, size_t block, size_t chain, size_t first,
+                                  size_t count, void *values, sgmc_error *error) {
+    const sgmc_layout *layout = &reader->header.layout;
+    return read_block(reader, block, chain, first, count, values,
+                      layout->blocks[block].count * layout->element, error);
 }
 
 /* Reads the whole history of the slab's box, to which its `count` shrinks. */

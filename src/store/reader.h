@@ -20,6 +20,10 @@ bool sgmc_reader_finished(const sgmc_reader *reader);
 sgmc_status sgmc_reader_get_draws(sgmc_reader *reader, size_t chain, size_t first, size_t count,
                                   void *draws, sgmc_error *error);
 
+/* The same for one block of the layout: values[count][the block's count]. */
+sgmc_status sgmc_reader_get_block(sgmc_reader *reader, size_t block, size_t chain, size_t first,
+                                  size_t count, void *values, sgmc_error *error);
+
 typedef enum {
     SGMC_SERIES_PARAMETER, /* indexed as in the layout */
     SGMC_SERIES_STAT,      /* by sgmc_stat */

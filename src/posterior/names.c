@@ -1,0 +1,19 @@
+#include "posterior/names.h"
+
+const char *sgmc_axis_label(const sgmc_axis *axis, size_t position, sgmc_pool *pool) {
+    return axis->labels ? sgmc_pool_format(pool, "%s", axis->labels[position])
+                        : sgmc_pool_format(pool, "%zu", position + 1);
+}
+
+const char *sgmc_element_name(const sgmc_block *block, size_t index, sgmc_pool *pool) {
+    if (block->rank == 0)
+        return sgmc_pool_format(pool, "%s", block->name);
+    size_t columns = block->rank == 2 ? block->axes[1].length : 1;
+    const char *row = sgmc_axis_label(&block->axes[0], index / columns, pool);
+    const char *column =
+        block->rank == 2 ? sgmc_axis_label(&block->axes[1], index % columns, pool) : "";
+    if (!row || !column)
+        return NULL;
+    return sgmc_pool_format(pool, "%s[%s%s%s]", block->name, row, block->rank == 2 ? "," : "",
+                            column);
+}
