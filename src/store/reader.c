@@ -217,9 +217,10 @@ static sgmc_status read_history(sgmc_reader *reader, slab *part, double *values,
     size_t draws = reader->draw_count, length = reader->header.chains * draws;
     /* Enough draws at a time that the transposition writes whole cache lines. */
     part->count = SGMC_MIN(part->count, SCRATCH_COUNT / 16);
+    size_t most = SCRATCH_COUNT / SGMC_MAX(part->count, 1);
     for (part->chain = 0; part->chain < reader->header.chains; part->chain++) {
         for (part->first_draw = 0; part->first_draw < draws; part->first_draw += part->draws) {
-            part->draws = SGMC_MIN(SCRATCH_COUNT / part->count, draws - part->first_draw);
+            part->draws = SGMC_MIN(most, draws - part->first_draw);
             SGMC_TRY(read_slab(reader, part, reader->scratch, error));
             double *start = values + part->chain * draws + part->first_draw;
             for (size_t i = 0; i < part->count; i++)
