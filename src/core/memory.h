@@ -28,6 +28,12 @@ void sgmc_pool_release(sgmc_pool *pool);
  * large array never needs room for two. The source stays allocated, with undefined contents. */
 void sgmc_memory_move(void *to, void *from, size_t bytes);
 
+/* Where an array's address is kept, and its size: enough to move it. `slot` points to a pointer. */
+typedef struct {
+    void *slot;
+    size_t bytes;
+} sgmc_array;
+
 #define SGMC_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SGMC_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define SGMC_COUNT(array) (sizeof(array) / sizeof((array)[0]))

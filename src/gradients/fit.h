@@ -1,0 +1,44 @@
+/* What is learnt about a regression's posterior before any chain starts: its mode, coordinates in
+ * which it is close to a standard normal, and the rows that make it differ from one. */
+#ifndef SGMC_GRADIENTS_FIT_H
+#define SGMC_GRADIENTS_FIT_H
+
+#include "gradients/warp.h"
+#include "models/regression_density.h"
+
+/* Above this many coefficients no square matrix is formed. */
+enum { SGMC_MOST_DENSE = 3000 };
+
+/* With n coefficients. Matrices are column-major. Arrays that do not apply are null. */
+typedef struct {
+    double *center; /* [size] */
+    double *unit;   /* [size] each parameter's sd, given the others */
+    double rows;    /* of positive weight */
+
+    /* The likelihood's energy, gradient and Hessian at the center; for `linear`, at sigma = 1. */
+    double energy, *gradient, *hessian;
+    double *basis; /* [n][n]: theta = center + basis y */
+    size_t warp_count;
+    sgmc_warp *warps; /* of the first y; for `linear`, of log sigma; for a prior, see frame.c */
+
+    /* `linear`, [n] each. With r = (center's sigma / sigma)^2, y_j given sigma has the precision
+     * (1 - prior_share) r + prior_share, and the mean (data_pull r + prior_pull) / precision. */
+    double *prior_share, *data_pull, *prior_pull;
+
+    size_t heavy_count, *heavy; /* the rows that are in every batch */
+    double *cumulative;         /* [data's rows] the other rows' probabilities, summed up to each */
+    size_t batch;               /* how many of those to draw */
+    bool few_rows;              /* batches would save too little: use every row */
+    sgmc_pool pool;
+} sgmc_fit;
+
+/* An improper posterior is an error that names the columns. Release the pool even on failure. */
+sgmc_status sgmc_fit_create(const sgmc_model *model, const sgmc_data *data,
+                            const sgmc_priors *priors, bool prior_only, sgmc_fit *fit,
+                            sgmc_error *error);
+
+/* Lists the fit's arrays, so that other processes can share them. Returns their number. */
+enum { SGMC_FIT_ARRAYS = 11 };
+size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model, sgmc_array arrays[SGMC_FIT_ARRAYS]);
+
+#endif

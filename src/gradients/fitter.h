@@ -1,0 +1,58 @@
+/* The stages of a fit, and the working memory that they share. */
+#ifndef SGMC_GRADIENTS_FITTER_H
+#define SGMC_GRADIENTS_FITTER_H
+
+#include "gradients/fit.h"
+
+typedef struct {
+    const sgmc_model *model;
+    const sgmc_priors *priors;
+    sgmc_fit *fit;
+    size_t n, rows;
+    sgmc_design design;
+    sgmc_slab slab;
+    sgmc_slab_values values;
+    double *precisions; /* [n] of the normal priors that stand in for the real ones */
+    sgmc_pool pool;
+} sgmc_fitter;
+
+/* The likelihood's energy and gradient[size] from every `step`-th row, scaled up to all rows, and
+ * its Hessian unless that is null. */
+double sgmc_fitter_sweep(sgmc_fitter *fitter, const double *theta, size_t step, double *gradient,
+                         double *hessian);
+
+/* Sets the stand-in priors at the center. `wary` weakens the ones that are not normal, so that a
+ * heavy-tailed prior far from the data does not hold the first step back. */
+void sgmc_fitter_match_priors(sgmc_fitter *fitter, bool wary);
+/* Returns their energy, and adds their gradient and Hessian to whichever is not null. */
+double sgmc_fitter_add_priors(const sgmc_fitter *fitter, const double *theta, double *gradient,
+                              double *hessian);
+
+/* Puts in `factor` the Cholesky factor U'U of `scale` times the fit's Hessian plus the priors' plus
+ * `ridge` on all but the intercepts, and sets the fit's units. Fails if that is singular. */
+sgmc_status sgmc_fitter_factor(sgmc_fitter *fitter, double scale, double ridge, double *factor,
+                               sgmc_error *error);
+/* Inverts such a factor in place, into a basis that whitens. */
+void sgmc_fitter_invert(const sgmc_fitter *fitter, double *factor);
+/* The error for a posterior that does not fall off along direction[n]. */
+sgmc_status sgmc_fitter_refuse(const sgmc_fitter *fitter, const double *direction, bool separated,
+                               sgmc_error *error);
+
+/* Copies the lower triangle of a row-major square into the upper. */
+void sgmc_mirror(double *matrix, size_t size, size_t stride);
+
+sgmc_status sgmc_fit_linear(sgmc_fitter *fitter, sgmc_error *error);
+sgmc_status sgmc_fit_mode(sgmc_fitter *fitter, sgmc_error *error);
+
+/* A row whose likelihood may be a wall: the log-odds of `class_index`, or the log rate, has a
+ * posterior sd of `spread`, within which the loss turns from flat to steep. */
+typedef struct {
+    size_t row, class_index;
+    double spread;
+} sgmc_wall;
+
+/* Chooses the heavy rows, the probabilities and the batch, then straightens the walls. */
+sgmc_status sgmc_fit_rows(sgmc_fitter *fitter, sgmc_error *error);
+sgmc_status sgmc_fit_walls(sgmc_fitter *fitter, sgmc_wall *walls, size_t count, sgmc_error *error);
+
+#endif

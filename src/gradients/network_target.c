@@ -1,0 +1,235 @@
+/* A network as a target: reshuffled batches, and its priors. */
+#include "gradients/shuffle.h"
+#include "gradients/target.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+/* The prior sd of the output biases and of log variances. */
+static const double free_sd = 5;
+/* Fixed prior variances, times the fan-in. The first is also where sampled scales start. */
+static const double table_variance = 10, image_variance = 100;
+/* A sampled precision has a Gamma(1, rate / fan-in) prior, and is at least fan-in / 25. */
+static const double scale_rate = 10, variance_head_rate = 0.1, most_variance = 25;
+enum { SPARSE_INPUTS = 15 };
+
+typedef struct {
+    sgmc_target base;
+    const sgmc_network *net;
+    sgmc_pass *pass;
+    sgmc_shuffle shuffle;
+    size_t *rows;
+    float *part_precisions; /* [parts] */
+    float *precisions;      /* [size], with sampled scales */
+    float *with_prior;      /* [size], for a --prior that the update rules cannot add */
+    /* Of the evaluation under way. */
+    const float *position;
+    sgmc_sink *sink;
+    void *context;
+    double prior_energy;
+} network_target;
+
+static void start_layer(const sgmc_layer *layer, int init, sgmc_random *random, float *weights) {
+    const double in = (double)layer->in, kept = fmin(SPARSE_INPUTS, in);
+    const double variance = init == SGMC_INIT_XAVIER   ? 2 / (in + (double)layer->out)
+                            : init == SGMC_INIT_HE     ? 2 / in
+                            : init == SGMC_INIT_SPARSE ? 1 / kept
+                                                       : 1 / in;
+    double left = 0;
+    for (size_t i = 0; i < layer->in * layer->out; i++) {
+        if (init == SGMC_INIT_UNIFORM)
+            weights[i] = (float)(2 * sgmc_random_uniform(random) - 1);
+        if (init == SGMC_INIT_SPARSE) { /* selection sampling, row by row */
+            const size_t column = i % layer->in;
+            left = column ? left : kept;
+            const bool chosen = sgmc_random_uniform(random) * (in - (double)column) < left;
+            left -= chosen;
+            weights[i] = chosen ? weights[i] : 0;
+        }
+        weights[i] *= (float)sqrt(variance);
+    }
+}
+
+static void start(sgmc_target *target, sgmc_random *random, float *position) {
+    const sgmc_network *net = ((network_target *)target)->net;
+    for (size_t l = 0; l < net->depth; l++) {
+        const sgmc_layer *layer = &net->layers[l];
+        target->problem->model->kernels->updates->normals(random, layer->in * layer->out,
+                                                          position + layer->weights);
+        start_layer(layer, target->problem->options->init, random, position + layer->weights);
+    }
+    memset(position + target->late_offset, 0, target->late_count * sizeof(float));
+}
+
+static bool next_batch(sgmc_target *target, sgmc_random *random) {
+    network_target *t = (network_target *)target;
+    const double scale = (double)target->problem->data->rows / (double)target->batch;
+    sgmc_shuffle_take(&t->shuffle, random, target->batch, t->rows);
+    sgmc_pass_load(t->pass, target->batch, t->rows,
+                   target->problem->options->prior_only ? 0 : scale);
+    return true;
+}
+
+static void add_prior(void *context, const sgmc_piece *bare) {
+    network_target *t = context;
+    sgmc_piece piece = *bare;
+    piece.precision = t->part_precisions[piece.part];
+    piece.precisions = t->precisions ? t->precisions + piece.offset : NULL;
+    if (t->with_prior && piece.offset < t->net->noise) {
+        for (size_t i = 0; i < piece.count; i++) {
+            double slope = 0;
+            t->prior_energy +=
+                sgmc_prior_energy(&t->base.problem->prior, t->position[piece.offset + i], &slope);
+            t->with_prior[i] = piece.gradient[i] + (float)slope;
+        }
+        piece.gradient = t->with_prior;
+    }
+    t->sink(t->context, &piece);
+}
+
+static double evaluate(sgmc_target *target, const float *position, double temperature,
+                       sgmc_sink *sink, void *context) {
+    network_target *t = (network_target *)target;
+    (void)temperature;
+    t->position = position;
+    t->sink = sink;
+    t->context = context;
+    t->prior_energy = 0;
+    target->gradients++;
+    const double loss = sgmc_pass_gradient(t->pass, position, add_prior, t);
+    return loss + t->prior_energy;
+}
+
+/* Draws the precision of `count` weights that lie `stride` apart. */
+static void draw_group(network_target *t, sgmc_random *random, size_t first, size_t count,
+                       size_t stride, double rate, size_t fan) {
+    double squares = 0;
+    for (size_t i = first; i < first + count * stride; i += stride)
+        squares += t->position[i] * t->position[i];
+    const double precision =
+        sgmc_random_gamma(random, 1 + 0.5 * (double)count) / (rate / (double)fan + 0.5 * squares);
+    const float bounded = (float)fmax(precision, (double)fan / most_variance);
+    for (size_t i = first; i < first + count * stride; i += stride)
+        t->precisions[i] = bounded;
+}
+
+/* The groups: each input's weights; each later layer's; each layer's hidden biases; each output's.
+ */
+static void draw_scales(sgmc_target *target, sgmc_random *random, const float *position) {
+    network_target *t = (network_target *)target;
+    const sgmc_layer *first = t->net->layers, *last = first + t->net->depth - 1;
+    t->position = position;
+    for (size_t i = 0; i < first->in; i++)
+        draw_group(t, random, first->weights + i, first->out, first->in, scale_rate, first->in);
+    for (const sgmc_layer *layer = first; layer < last; layer++) {
+        if (layer > first)
+            draw_group(t, random, layer->weights, layer->in * layer->out, 1, scale_rate, layer->in);
+        draw_group(t, random, layer->biases, layer->out, 1, scale_rate, layer->in);
+    }
+    for (size_t at = last->weights; at < last->biases; at += last->in)
+        draw_group(t, random, at, last->in, 1,
+                   target->late_count && at >= target->late_offset ? variance_head_rate
+                                                                   : scale_rate,
+                   last->in);
+}
+
+/* A probe is a training row's mean, or the probability of its own class. */
+static double read_probe(const network_target *t, size_t row, const float *outputs, size_t stride) {
+    const sgmc_model *model = t->base.problem->model;
+    if (model->family == SGMC_GAUSSIAN) {
+        const size_t which = row % model->schema->target_count;
+        const sgmc_column *target = &model->schema->targets[which];
+        return target->center + target->scale * outputs[which * stride];
+    }
+    const double own = outputs[(size_t)t->base.problem->data->targets[row] * stride];
+    double odds = 0;
+    for (size_t k = 0; k < model->output_count; k++)
+        odds += exp(outputs[k * stride] - own);
+    return 1 / odds;
+}
+
+static void probe(network_target *t, const float *position, double *values) {
+    const size_t total = t->base.problem->probe_count, rows = t->base.problem->data->rows;
+    for (size_t first = 0, stride = 0; first < total; first += t->base.batch) {
+        const size_t count = SGMC_MIN(total - first, t->base.batch);
+        for (size_t i = 0; i < count; i++)
+            t->rows[i] = (first + i) * rows / total;
+        sgmc_pass_load(t->pass, count, t->rows, 0);
+        const float *outputs = sgmc_pass_forward(t->pass, position, &stride);
+        for (size_t i = 0; i < count; i++)
+            values[first + i] = read_probe(t, t->rows[i], outputs + i, stride);
+    }
+}
+
+static void export(sgmc_target *target, const float *position, void *draw,
+                   const sgmc_digest *digest) {
+    network_target *t = (network_target *)target;
+    const sgmc_model *model = target->problem->model;
+    memcpy(draw, position, target->size * sizeof(float));
+    sgmc_network_export(model, draw);
+    if (!digest)
+        return;
+    probe(t, position, digest->probe);
+    for (size_t part = 0; part < 2 * t->net->depth; part++) {
+        const sgmc_block *block = &model->layout.blocks[part];
+        const float *weights = position + block->offset;
+        digest->rms[part] =
+            sqrt(cblas_dsdot((int)block->count, weights, 1, weights, 1) / (double)block->count);
+        if (!t->precisions || part + 1 == 2 * t->net->depth)
+            continue;
+        double variance = 0;
+        for (size_t i = 0; i < block->count; i++)
+            variance += 1 / t->precisions[block->offset + i];
+        digest->prior_sd[part] = sqrt(variance / (double)block->count);
+    }
+}
+
+static double part_precision(const network_target *t, size_t part) {
+    const sgmc_problem *problem = t->base.problem;
+    if (part == 2 * t->net->depth)
+        return problem->decays ? 0 : 1 / (free_sd * free_sd);
+    if (problem->decays)
+        return problem->decay;
+    if (problem->options->prior)
+        return t->with_prior ? 0 : sgmc_prior_precision(&problem->prior, 0);
+    if (part + 1 == 2 * t->net->depth)
+        return 1 / (free_sd * free_sd);
+    return (double)t->net->layers[part / 2].in / (t->net->images ? image_variance : table_variance);
+}
+
+static const sgmc_target_methods methods = {start, next_batch, evaluate, export,
+                                            .draw_scales = draw_scales};
+
+sgmc_target *sgmc_network_target_create(const sgmc_problem *problem, sgmc_pool *pool) {
+    const sgmc_model *model = problem->model;
+    const size_t size = model->layout.size;
+    network_target *t = SGMC_TAKE(pool, network_target, 1);
+    if (!t)
+        return NULL;
+    *t = (network_target){.base = {&methods, problem, size, problem->batch},
+                          .net = model->network,
+                          .pass = sgmc_pass_create(model, problem->data, problem->batch, pool),
+                          .shuffle = sgmc_shuffle_create(problem->data->rows),
+                          .rows = SGMC_TAKE(pool, size_t, problem->batch),
+                          .part_precisions = SGMC_TAKE(pool, float, problem->parts.length)};
+    if (problem->sampled_scales)
+        t->precisions = SGMC_TAKE(pool, float, size);
+    if (problem->options->prior &&
+        (problem->prior.kind != SGMC_NORMAL || problem->prior.location != 0))
+        t->with_prior = SGMC_TAKE(pool, float, size);
+    if (pool->failed)
+        return NULL;
+    for (size_t part = 0; part < problem->parts.length; part++) {
+        const sgmc_block *block = &model->layout.blocks[part];
+        t->part_precisions[part] = (float)part_precision(t, part);
+        for (size_t i = 0; i < block->count && t->precisions; i++)
+            t->precisions[block->offset + i] = t->part_precisions[part];
+    }
+    if (t->net->likelihood == SGMC_LIKELIHOOD_HETEROSCEDASTIC) {
+        const sgmc_layer *last = &t->net->layers[t->net->depth - 1];
+        t->base.late_count = last->in * last->out / 2;
+        t->base.late_offset = last->weights + t->base.late_count;
+    }
+    return &t->base;
+}
