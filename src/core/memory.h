@@ -32,7 +32,7 @@ void sgmc_memory_move(void *to, void *from, size_t bytes);
 typedef struct {
     void *slot;
     size_t bytes;
-} sgmc_array;
+} sgmc_movable;
 
 #define SGMC_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SGMC_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -10,9 +10,9 @@
 const char *const sgmc_likelihood_names[] = {"gaussian", "heteroscedastic", "categorical", NULL};
 const char *const sgmc_activation_names[] = {"relu", "tanh", "silu", NULL};
 static const char *const inits[] = {"xavier", "he", "uniform", "sparse", NULL};
-static const char *const gradients[] = {"plain", "control-variate", "full", NULL};
+const char *const sgmc_gradient_names[] = {"plain", "control-variate", "full", NULL};
 static const char *const preconditioners[] = {"none", "diagonal", "dense", NULL};
-static const char *const schedules[] = {"constant", "polynomial", "cyclical", NULL};
+const char *const sgmc_schedule_names[] = {"constant", "polynomial", "cyclical", NULL};
 
 typedef struct {
     sgmc_option_info info;
@@ -92,13 +92,13 @@ static const option table[] = {
      REAL(step_size, 1e-36, 1e30),
      .needs = SGMC_HAS_STEP_SIZE},
     {{"gradient", "NAME", "plain, control-variate (regressions) or full"},
-     CHOICE(gradient, gradients),
+     CHOICE(gradient, sgmc_gradient_names),
      .needs = SGMC_HAS_BATCHES | SGMC_HAS_POSTERIOR},
     {{"precondition", "NAME", "none, diagonal or dense"},
      CHOICE(precondition, preconditioners),
      .needs = SGMC_HAS_POSTERIOR},
     {{"schedule", "NAME", "of the step: constant, polynomial or cyclical"},
-     CHOICE(schedule, schedules),
+     CHOICE(schedule, sgmc_schedule_names),
      .needs = SGMC_HAS_SCHEDULE},
     {{"temperature", "T", "or T0:T1, to anneal over the run (default: 1)"},
      FIELD(temperature, AS_RANGE),
@@ -224,7 +224,7 @@ static sgmc_status parse(sgmc_options *options, const option *entry, const char 
         return value ? SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--%s takes no value", entry->info.name)
                      : SGMC_OK;
     }
-    if (!value || !*value)
+    if (!value || (!*value && entry->field != offsetof(sgmc_options, features)))
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--%s needs a value", entry->info.name);
     if (entry->type == AS_CHOICE)
         return parse_choice(entry, value, field, error);

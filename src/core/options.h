@@ -31,6 +31,7 @@ enum { SGMC_SCHEDULE_CONSTANT = 1, SGMC_SCHEDULE_POLYNOMIAL, SGMC_SCHEDULE_CYCLI
 
 /* The names of choices from 1 on, ending in null. */
 extern const char *const sgmc_likelihood_names[], *const sgmc_activation_names[];
+extern const char *const sgmc_gradient_names[], *const sgmc_schedule_names[];
 /* The number of a name, in any letter case, or 0. */
 int sgmc_choice_find(const char *const *names, const char *name);
 

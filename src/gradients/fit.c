@@ -121,10 +121,11 @@ sgmc_status sgmc_fit_create(const sgmc_model *model, const sgmc_data *data,
     return status;
 }
 
-size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model, sgmc_array arrays[SGMC_FIT_ARRAYS]) {
+size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model,
+                       sgmc_movable arrays[SGMC_FIT_ARRAYS]) {
     const size_t n = model->regression->coefficients, column = n * sizeof(double);
     const size_t whole = model->regression->size * sizeof(double);
-    const sgmc_array all[SGMC_FIT_ARRAYS] = {
+    const sgmc_movable all[SGMC_FIT_ARRAYS] = {
         {&fit->center, whole},
         {&fit->unit, whole},
         {&fit->gradient, whole},

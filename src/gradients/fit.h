@@ -39,6 +39,7 @@ sgmc_status sgmc_fit_create(const sgmc_model *model, const sgmc_data *data,
 
 /* Lists the fit's arrays, so that other processes can share them. Returns their number. */
 enum { SGMC_FIT_ARRAYS = 11 };
-size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model, sgmc_array arrays[SGMC_FIT_ARRAYS]);
+size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model,
+                       sgmc_movable arrays[SGMC_FIT_ARRAYS]);
 
 #endif

@@ -12,7 +12,7 @@ typedef struct {
     size_t offset, count;
     const float *gradient;   /* [count] */
     float precision;         /* of a normal(0) prior that `gradient` leaves out */
-    const float *precisions; /* [count], used in its place if not null; the Hamiltonian rule only */
+    const float *precisions; /* [count], used in its place if not null; Hamiltonian and Adam only */
     size_t part;             /* which of the target's parts it lies in */
 } sgmc_piece;
 
@@ -40,6 +40,9 @@ typedef struct {
     /* velocity = momentum velocity + scale G; x -= rate velocity */
     void (*descend)(const sgmc_piece *piece, float scale, float rate, float momentum,
                     float *velocity, float *x, sgmc_sums *sums);
+    /* Adam: v += averaging (G^2 - v); p += (1 - memory) (G - p); x -= step p / sqrt(v + floor) */
+    void (*adam)(const sgmc_piece *piece, const sgmc_hamiltonian_step *step, float *v, float *p,
+                 float *x, sgmc_sums *sums);
     /* v += averaging (g^2 - v); s = (v + precision + floor)^(-1/2), to 12 bits;
      * p' = p - step clip(s G, 4); p = memory p' + noise z; x += step s (p' + p) / 2 */
     void (*hamiltonian)(const sgmc_piece *piece, const sgmc_hamiltonian_step *step,

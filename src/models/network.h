@@ -47,7 +47,7 @@ double sgmc_pass_gradient(sgmc_pass *pass, const float *parameters, sgmc_sink *s
 
 void *sgmc_network_create_predictor(const sgmc_model *model, const sgmc_data *data,
                                     sgmc_pool *pool);
-void sgmc_network_predict(void *predictor, const void *draw, size_t first, size_t count,
+void sgmc_network_predict(void *state, const void *draw, size_t first, size_t count,
                           double *outputs);
 
 #endif

@@ -29,7 +29,7 @@ void sgmc_regression_export(const sgmc_model *model, const double *theta, double
 
 void *sgmc_regression_create_predictor(const sgmc_model *model, const sgmc_data *data,
                                        sgmc_pool *pool);
-void sgmc_regression_predict(void *predictor, const void *draw, size_t first, size_t count,
+void sgmc_regression_predict(void *state, const void *draw, size_t first, size_t count,
                              double *outputs);
 
 #endif

@@ -60,14 +60,14 @@ static void predict_slab(predictor *p, const sgmc_slab *slab, const double *draw
             outputs[stride + i] /= sqrt(slab->weights[i]);
 }
 
-void sgmc_regression_predict(void *state, const void *values, size_t first, size_t count,
+void sgmc_regression_predict(void *state, const void *draw, size_t first, size_t count,
                              double *outputs) {
     predictor *p = state;
     const sgmc_regression *r = p->design.model->regression;
-    const double *draw = values, *coef = draw + (r->intercept ? r->outputs : 0);
+    const double *values = draw, *coef = values + (r->intercept ? r->outputs : 0);
     const size_t features = r->width - r->intercept;
     for (size_t k = 0; k < r->outputs; k++) {
-        p->theta[k * r->width] = draw[k];
+        p->theta[k * r->width] = values[k];
         memcpy(p->theta + k * r->width + r->intercept, coef + k * features,
                features * sizeof(double));
     }
@@ -77,6 +77,6 @@ void sgmc_regression_predict(void *state, const void *values, size_t first, size
         if (p->first_rows[slot] != first + done || slab->count != SGMC_MIN(count - done, SGMC_SLAB))
             sgmc_slab_load_range(&p->design, slab, first + done, first + count, 1);
         p->first_rows[slot] = first + done;
-        predict_slab(p, slab, draw, outputs + done, count);
+        predict_slab(p, slab, values, outputs + done, count);
     }
 }

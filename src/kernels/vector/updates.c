@@ -135,11 +135,43 @@ static void descend(const sgmc_piece *piece, float scale, float rate, float mome
     sweep(descent_rule, at, piece->count, NULL, sums);
 }
 
+INLINE floats load_precision(const pass *at, size_t i, size_t lanes) {
+    return at->precisions ? load_first(at->precisions + i, lanes) : splat(at->precision);
+}
+
+INLINE pass adaptive_pass(const sgmc_piece *piece, const sgmc_hamiltonian_step *step, float *v,
+                          float *p, float *x) {
+    return (pass){.gradient = piece->gradient,
+                  .precision = piece->precision,
+                  .precisions = piece->precisions,
+                  .x = x + piece->offset,
+                  .p = p + piece->offset,
+                  .v = v + piece->offset,
+                  .step = *step};
+}
+
+INLINE void adam_rule(pass *at, size_t i, size_t lanes, floats z) {
+    (void)z;
+    floats x = load_first(at->x + i, lanes);
+    floats total =
+        add_prior(at, load_first(at->gradient + i, lanes), load_precision(at, i, lanes), x);
+    floats v = load_first(at->v + i, lanes), p = load_first(at->p + i, lanes);
+    v += at->step.averaging * (total * total - v);
+    p += (1 - at->step.memory) * (total - p);
+    store_first(at->v + i, lanes, v);
+    store_first(at->p + i, lanes, p);
+    store_first(at->x + i, lanes, x - at->step.step * p * rough_inverse_root(v + at->step.floor));
+}
+
+static void adam(const sgmc_piece *piece, const sgmc_hamiltonian_step *step, float *v, float *p,
+                 float *x, sgmc_sums *sums) {
+    sweep(adam_rule, adaptive_pass(piece, step, v, p, x), piece->count, NULL, sums);
+}
+
 INLINE void hamiltonian_rule(pass *at, size_t i, size_t lanes, floats z) {
     floats x = load_first(at->x + i, lanes);
     floats g = load_first(at->gradient + i, lanes);
-    floats precision =
-        at->precisions ? load_first(at->precisions + i, lanes) : splat(at->precision);
+    floats precision = load_precision(at, i, lanes);
     floats v = load_first(at->v + i, lanes);
     v += at->step.averaging * (g * g - v);
     floats s = rough_inverse_root(v + precision + at->step.floor);
@@ -154,19 +186,14 @@ INLINE void hamiltonian_rule(pass *at, size_t i, size_t lanes, floats z) {
 
 static void hamiltonian(const sgmc_piece *piece, const sgmc_hamiltonian_step *step,
                         sgmc_random *random, float *v, float *p, float *x, sgmc_sums *sums) {
-    pass at = {.gradient = piece->gradient,
-               .precision = piece->precision,
-               .precisions = piece->precisions,
-               .x = x + piece->offset,
-               .p = p + piece->offset,
-               .v = v + piece->offset,
-               .step = *step};
-    sweep(hamiltonian_rule, at, piece->count, step->noise > 0 ? random : NULL, sums);
+    sweep(hamiltonian_rule, adaptive_pass(piece, step, v, p, x), piece->count,
+          step->noise > 0 ? random : NULL, sums);
 }
 
 const sgmc_update_kernels SGMC_FOR_SET(sgmc_updates) = {
     .normals = normals,
     .langevin = langevin,
     .descend = descend,
+    .adam = adam,
     .hamiltonian = hamiltonian,
 };

@@ -1,0 +1,29 @@
+/* Everything that a run settles before its chains start. Each process has the same plan. */
+#ifndef SGMC_RUN_PLAN_H
+#define SGMC_RUN_PLAN_H
+
+#include "run/team.h"
+#include "samplers/sampler.h"
+#include "store/contents.h"
+
+typedef struct {
+    sgmc_data data;
+    sgmc_schema *schema;
+    sgmc_model *model;
+    sgmc_problem problem;
+    sgmc_recipe recipe;
+    sgmc_run_header header;
+    sgmc_record_shape record;
+} sgmc_plan;
+
+/* Collective. Reads the data and fits once on each node. Release the plan even on failure; the
+ * arrays that it shares last until sgmc_team_unshare. */
+sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
+                             const sgmc_listener *listener, sgmc_plan *plan, sgmc_error *error);
+void sgmc_plan_release(sgmc_plan *plan);
+
+/* The rank that runs a chain. Chains are dealt from rank 1 on, and rank 0 takes its turn only where
+ * that shortens the run. */
+int sgmc_plan_owner(size_t chain, size_t chains, int ranks);
+
+#endif

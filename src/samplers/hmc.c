@@ -1,0 +1,271 @@
+/* Split Hamiltonian Monte Carlo (Shahbaba et al., 2014) for regressions. The Gaussian part of the
+ * energy is a rotation, done exactly; only the rest kicks. A step is one trajectory, of about a
+ * quarter turn, with a Metropolis test. `hmc` uses every row, and is exact. `auto` holds one
+ * control-variate batch for each trajectory, and grows it in warm-up until its noise is negligible.
+ */
+#include "samplers/sampler.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { WARMUP = 400, LEAST_WINDOW = 20, NOISE_WINDOW = 40, MOST_LEAPS = 1024, MOST_THIN = 50 };
+/* Warm-up's windows end at these fractions. The first settles, the next two estimate the metric,
+ * and the last measures autocorrelation. */
+static const double window_ends[] = {0.1, 0.25, 0.55, 1};
+static const double goal_acceptance = 0.92, longest_step = 2, divergence = 1000;
+static const double goal_correlation = 0.1, most_noise = 0.01;
+
+enum {
+    GRADIENT,
+    TRIAL,
+    TRIAL_GRADIENT,
+    VELOCITY,
+    CENTER,
+    SCALE, /* of the Gaussian that is rotated about */
+    /* Sums over a window, of the offset from the center, the gradient, and squared jumps. */
+    SUM,
+    SUM_SQUARES,
+    SUM_GRADIENT,
+    SUM_GRADIENT_SQUARES,
+    SUM_JUMPS,
+    NOISE, /* sums of squared changes of the gradient between batches */
+    VECTORS
+};
+
+typedef struct {
+    double energy, temperature; /* at which it and GRADIENT were found */
+    double step_size, duration, log_steps;
+    double count; /* of the window */
+    double energy_base, energy_sum, energy_squares, energy_jumps;
+    size_t window, noise_count;
+} state;
+
+static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
+    if (problem->options->precondition == SGMC_PRECONDITION_NONE)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "--sampler hmc always scales its coordinates; drop --precondition none");
+    SGMC_TRY(sgmc_plan_gradient(problem, false, error));
+    if (!(recipe->kind->traits & SGMC_HAS_BATCHES)) {
+        problem->gradient = SGMC_GRADIENT_FULL;
+        problem->batch = problem->data->rows;
+    }
+    problem->checked = true;
+    recipe->vectors = VECTORS;
+    recipe->schedule.warmup = WARMUP;
+    recipe->schedule.thin = 1;
+    recipe->schedule.thin_open = true;
+    return sgmc_schedule_plan(&recipe->schedule, problem->options, sgmc_steps_per_epoch(problem), 0,
+                              error);
+}
+
+/* The variance that a batch adds in any direction is the heat that it adds there. */
+static void watch_noise(sgmc_walker *w, state *s, const float *before) {
+    float *noise = w->vectors[NOISE], worst = 0;
+    for (size_t i = 0; i < w->target->size; i++) {
+        const float change = (w->vectors[GRADIENT][i] - before[i]) * w->vectors[SCALE][i];
+        worst = fmaxf(worst, noise[i] += 0.5F * change * change);
+    }
+    if (++s->noise_count < NOISE_WINDOW)
+        return;
+    if (!(worst < most_noise * NOISE_WINDOW * s->temperature * s->temperature)) {
+        w->target->methods->grow_batch(w->target);
+        s->temperature = NAN;
+    }
+    memset(noise, 0, w->target->size * sizeof(float));
+    s->noise_count = 0;
+}
+
+static void refresh(sgmc_walker *w, state *s) {
+    const double temperature = w->moment.temperature;
+    const bool known = !isnan(s->temperature) && w->step > 0;
+    const bool changed = w->target->methods->next_batch(w->target, &w->random);
+    if (!changed && s->temperature == temperature)
+        return;
+    memcpy(w->vectors[TRIAL_GRADIENT], w->vectors[GRADIENT], w->target->size * sizeof(float));
+    s->energy = sgmc_target_gradient(w->target, w->position, temperature, w->vectors[GRADIENT]);
+    s->temperature = temperature;
+    if (changed && known && w->step < w->schedule.warmup &&
+        !w->target->problem->options->batch.given)
+        watch_noise(w, s, w->vectors[TRIAL_GRADIENT]);
+    if (isnan(s->temperature))
+        refresh(w, s);
+}
+
+/* Kicks by the residual force, then returns the kinetic energy. */
+static double kick(sgmc_walker *w, const float *position, const float *gradient, double time) {
+    const float *center = w->vectors[CENTER], *scale = w->vectors[SCALE];
+    const float coldness = (float)(1 / w->moment.temperature);
+    float *velocity = w->vectors[VELOCITY];
+    double kinetic = 0;
+    for (size_t i = 0; i < w->target->size; i++) {
+        velocity[i] -= (float)time *
+                       (scale[i] * coldness * gradient[i] - (position[i] - center[i]) / scale[i]);
+        kinetic += 0.5 * velocity[i] * velocity[i];
+    }
+    return kinetic;
+}
+
+static void rotate(sgmc_walker *w, double angle) {
+    const float *center = w->vectors[CENTER], *scale = w->vectors[SCALE];
+    const float c = (float)cos(angle), s = (float)sin(angle);
+    float *position = w->vectors[TRIAL], *velocity = w->vectors[VELOCITY];
+    for (size_t i = 0; i < w->target->size; i++) {
+        const float z = (position[i] - center[i]) / scale[i];
+        position[i] = center[i] + scale[i] * (c * z + s * velocity[i]);
+        velocity[i] = c * velocity[i] - s * z;
+    }
+}
+
+/* Runs a trajectory into TRIAL. Returns the error in the total energy, and the potential. */
+static double travel(sgmc_walker *w, const state *s, double *energy) {
+    float *trial = w->vectors[TRIAL], *gradient = w->vectors[TRIAL_GRADIENT];
+    const double time = s->duration * (0.8 + 0.4 * sgmc_random_uniform(&w->random));
+    const int leaps = (int)fmin(ceil(time / s->step_size), MOST_LEAPS);
+    const double step = w->step_size = fmin(time / leaps, s->step_size);
+    w->updates->normals(&w->random, w->target->size, w->vectors[VELOCITY]);
+    memcpy(trial, w->position, w->target->size * sizeof(float));
+    const double before = kick(w, trial, w->vectors[GRADIENT], 0) + s->energy / s->temperature;
+    double kinetic = kick(w, trial, w->vectors[GRADIENT], step / 2);
+    for (int leap = 1; leap <= leaps; leap++) {
+        rotate(w, step);
+        *energy = sgmc_target_gradient(w->target, trial, s->temperature, gradient);
+        if (!(*energy / s->temperature - before < divergence))
+            return INFINITY;
+        kinetic = kick(w, trial, gradient, leap < leaps ? step : step / 2);
+    }
+    const double error = kinetic + *energy / s->temperature - before;
+    return isnan(error) ? INFINITY : error;
+}
+
+/* Adds the move from `position` to the window's sums. */
+static void observe(sgmc_walker *w, state *s, const float *next, const float *gradient,
+                    double energy) {
+    float **v = w->vectors;
+    for (size_t i = 0; i < w->target->size; i++) {
+        const float offset = next[i] - v[CENTER][i], jump = next[i] - w->position[i];
+        const float force = gradient[i] / (float)s->temperature;
+        v[SUM][i] += offset;
+        v[SUM_SQUARES][i] += offset * offset;
+        v[SUM_GRADIENT][i] += force;
+        v[SUM_GRADIENT_SQUARES][i] += force * force;
+        v[SUM_JUMPS][i] += jump * jump;
+    }
+    s->energy_base = s->count++ ? s->energy_base : energy;
+    s->energy_sum += energy - s->energy_base;
+    s->energy_squares += pow(energy - s->energy_base, 2);
+    s->energy_jumps += pow(energy - s->energy, 2);
+}
+
+static double variance_of(double sum, double squares, double count) {
+    return (squares - sum * sum / count) / (count - 1);
+}
+
+/* The ratio of the spreads of position and gradient gives a Gaussian's scale and center exactly,
+ * from however few draws. */
+static void update_metric(sgmc_walker *w, state *s) {
+    float **v = w->vectors;
+    double stretch = 0;
+    for (size_t i = 0; i < w->target->size; i++) {
+        const double spread = variance_of(v[SUM][i], v[SUM_SQUARES][i], s->count);
+        const double variance =
+            sqrt(spread / variance_of(v[SUM_GRADIENT][i], v[SUM_GRADIENT_SQUARES][i], s->count));
+        if (!(variance > 0 && isfinite(variance)))
+            continue;
+        v[CENTER][i] += (float)((v[SUM][i] - variance * v[SUM_GRADIENT][i]) / s->count);
+        v[SCALE][i] = (float)sqrt(variance);
+        stretch += spread / variance / (double)w->target->size;
+    }
+    /* Where walls or correlations make the scales too short, a quarter turn is not far enough. */
+    s->duration = M_PI_2 * (stretch > 1.2 ? sqrt(stretch) : 1);
+}
+
+/* The worst lag-one autocorrelation, less what chance adds to the worst of so many. */
+static uint64_t choose_thin(const sgmc_walker *w, const state *s) {
+    float **v = w->vectors;
+    const double size = (double)w->target->size, chance = sqrt(2 * log(size + 1) / s->count);
+    double worst = 1 - s->energy_jumps /
+                           (2 * s->count * variance_of(s->energy_sum, s->energy_squares, s->count));
+    worst -= (1 - worst * worst) / sqrt(s->count);
+    double mean = 0;
+    for (size_t i = 0; i < w->target->size; i++) {
+        const double correlation =
+            1 -
+            v[SUM_JUMPS][i] / (2 * s->count * variance_of(v[SUM][i], v[SUM_SQUARES][i], s->count));
+        worst = fmax(worst, correlation - 0.8 * chance * (1 - correlation * correlation));
+        mean += correlation / size;
+    }
+    worst = fmax(fmax(worst, mean), 1 - w->tally.accepted / w->tally.steps);
+    if (!(worst < 1))
+        return MOST_THIN;
+    return (uint64_t)fmin(fmax(ceil(log(goal_correlation) / log(fmax(worst, 1e-3))), 1), MOST_THIN);
+}
+
+static void adapt(sgmc_walker *w, state *s, double acceptance) {
+    const size_t last = SGMC_COUNT(window_ends) - 1;
+    const double gain = 2 / sqrt(s->count + 4);
+    s->step_size = fmin(s->step_size * exp(gain * (acceptance - goal_acceptance)), longest_step);
+    s->log_steps += log(s->step_size);
+    if ((double)(w->step + 1) < window_ends[s->window] * (double)w->schedule.warmup)
+        return;
+    if (s->count >= LEAST_WINDOW && s->window > 0) {
+        s->step_size = exp(s->log_steps / s->count);
+        if (s->window < last)
+            update_metric(w, s);
+        else if (w->schedule.thin_open)
+            sgmc_schedule_set_thin(&w->schedule, choose_thin(w, s));
+    }
+    for (int i = SUM; i <= SUM_JUMPS; i++)
+        memset(w->vectors[i], 0, w->target->size * sizeof(float));
+    s->count = s->log_steps = s->energy_sum = s->energy_squares = s->energy_jumps = 0;
+    s->window = SGMC_MIN(s->window + 1, last);
+    sgmc_walker_clear_tally(w);
+}
+
+static void step(sgmc_walker *w) {
+    state *s = w->state;
+    const size_t bytes = w->target->size * sizeof(float);
+    if (w->step == 0) {
+        s->step_size = 1;
+        s->duration = M_PI_2;
+        for (size_t i = 0; i < w->target->size; i++)
+            w->vectors[SCALE][i] = (float)sqrt(w->moment.temperature);
+    }
+    refresh(w, s);
+    double energy = 0;
+    const double error = travel(w, s, &energy), acceptance = fmin(1, exp(-error));
+    const bool accepted = sgmc_random_uniform(&w->random) < acceptance;
+    const bool warm = w->step < w->schedule.warmup;
+    if (warm)
+        observe(w, s, accepted ? w->vectors[TRIAL] : w->position,
+                w->vectors[accepted ? TRIAL_GRADIENT : GRADIENT], accepted ? energy : s->energy);
+    if (accepted) {
+        memcpy(w->position, w->vectors[TRIAL], bytes);
+        memcpy(w->vectors[GRADIENT], w->vectors[TRIAL_GRADIENT], bytes);
+        s->energy = energy;
+    }
+    w->energy = s->energy;
+    w->tally.accepted += acceptance;
+    w->tally.divergent += error > divergence;
+    if (warm)
+        adapt(w, s, acceptance);
+}
+
+const sgmc_sampler_kind sgmc_hmc = {
+    .name = "hmc",
+    .summary = "exact Hamiltonian Monte Carlo on every row of a regression",
+    .traits = SGMC_HAS_POSTERIOR,
+    .metropolis = true,
+    .state_size = sizeof(state),
+    .plan = plan,
+    .step = step,
+};
+
+const sgmc_sampler_kind sgmc_auto = {
+    .name = "auto",
+    .summary = "the recipe that suits the model and the data, tuned in warm-up",
+    .traits = SGMC_HAS_POSTERIOR | SGMC_HAS_BATCHES,
+    .metropolis = true,
+    .state_size = sizeof(state),
+    .plan = plan,
+    .step = step,
+};

@@ -1,0 +1,54 @@
+/* What every sampler's step is wrapped in. */
+#include "samplers/sampler.h"
+
+#include <math.h>
+#include <string.h>
+
+sgmc_status sgmc_walker_create(const sgmc_problem *problem, const sgmc_recipe *recipe,
+                               uint64_t seed, sgmc_walker *walker, sgmc_error *error) {
+    const size_t size = problem->model->layout.size;
+    *walker = (sgmc_walker){.recipe = recipe,
+                            .updates = problem->model->kernels->updates,
+                            .schedule = recipe->schedule};
+    sgmc_pool *pool = &walker->pool;
+    walker->target = sgmc_target_create(problem, pool);
+    walker->position = SGMC_TAKE(pool, float, size);
+    walker->state = sgmc_pool_take(pool, 1, recipe->kind->state_size);
+    walker->sums = SGMC_TAKE(pool, sgmc_sums, problem->parts.length);
+    walker->tally.parts = SGMC_TAKE(pool, sgmc_sums, problem->parts.length);
+    walker->vectors = SGMC_TAKE(pool, float *, recipe->vectors);
+    for (size_t i = 0; i < recipe->vectors && !pool->failed; i++)
+        walker->vectors[i] = SGMC_TAKE(pool, float, size);
+    if (pool->failed)
+        return SGMC_OUT_OF_MEMORY(error);
+    sgmc_random_start(&walker->random, seed);
+    walker->target->methods->start(walker->target, &walker->random, walker->position);
+    return SGMC_OK;
+}
+
+bool sgmc_walker_step(sgmc_walker *walker) {
+    const size_t parts = walker->target->problem->parts.length;
+    memset(walker->sums, 0, parts * sizeof(sgmc_sums));
+    walker->moment = sgmc_schedule_at(&walker->schedule, walker->step);
+    walker->recipe->kind->step(walker);
+    walker->step++;
+    walker->tally.steps++;
+    double virial = 0;
+    for (size_t i = 0; i < parts; i++) {
+        walker->energy += 0.5 * walker->sums[i].prior;
+        virial += walker->sums[i].virial;
+        walker->tally.parts[i].virial += walker->sums[i].virial;
+        walker->tally.parts[i].squares += walker->sums[i].squares;
+    }
+    /* The virial takes in every coordinate and every component of the gradient. */
+    return isfinite(walker->energy + virial);
+}
+
+void sgmc_walker_clear_tally(sgmc_walker *walker) {
+    memset(walker->tally.parts, 0, walker->target->problem->parts.length * sizeof(sgmc_sums));
+    walker->tally = (sgmc_tally){.parts = walker->tally.parts};
+}
+
+void sgmc_walker_release(sgmc_walker *walker) {
+    sgmc_pool_release(&walker->pool);
+}
