@@ -1,38 +1,36 @@
 #include "gradients/shuffle.h"
 
+#include "core/memory.h"
+#include "kernels/kernels.h"
+
 #include <math.h>
 
 sgmc_shuffle sgmc_shuffle_create(size_t rows) {
-    uint32_t width = (uint32_t)ceil(sqrt((double)rows));
-    uint32_t height = (uint32_t)((rows + width - 1) / width);
-    return (sgmc_shuffle){.rows = rows, .height = height, .width = width, .line = height};
+    const size_t width =
+        sgmc_round_up((size_t)ceil(sqrt((double)rows)), rows > 512 ? SGMC_PERMUTED : 1);
+    const int32_t height = (int32_t)((rows + width - 1) / width);
+    return (sgmc_shuffle){rows, {.height = height, .width = (int32_t)width}, .line = height};
 }
 
-/* x plus a hash of (other, key), modulo size. */
-static inline uint32_t turn(uint32_t x, uint32_t other, uint32_t key, uint32_t size) {
-    uint32_t hash = (other ^ key) * 0x9e3779b1U;
-    hash = (hash ^ (hash >> 15)) * 0x85ebca6bU;
-    x += (uint32_t)(((uint64_t)hash * size) >> 32);
-    return x >= size ? x - size : x;
-}
-
-/* A Feistel network on the grid (Black and Rogaway, 2002); cells past the last row are skipped. */
 void sgmc_shuffle_take(sgmc_shuffle *shuffle, sgmc_random *random, size_t count, size_t *rows) {
+    const sgmc_layer_kernels *kernels = sgmc_kernels_best()->layers;
     sgmc_shuffle s = *shuffle;
     for (size_t taken = 0; taken < count;) {
-        if (s.line == s.height) {
+        if (s.line == s.grid.height) {
             s.line = 0;
-            for (int i = 0; i < SGMC_SHUFFLE_ROUNDS; i++)
-                s.keys[i] = (uint32_t)sgmc_random_bits(random);
+            for (int i = 0; i < SGMC_GRID_KEYS; i++)
+                s.grid.keys[i] = (uint32_t)sgmc_random_bits(random);
         }
-        uint32_t line = s.line, column = s.column;
-        for (int i = 0; i < SGMC_SHUFFLE_ROUNDS; i += 2) {
-            line = turn(line, column, s.keys[i], s.height);
-            column = turn(column, line, s.keys[i + 1], s.width);
+        int32_t lines[SGMC_PERMUTED], columns[SGMC_PERMUTED];
+        kernels->permute(&s.grid, s.line, s.column, lines, columns);
+        /* Cells past the last row are skipped. */
+        for (int j = 0; j < SGMC_PERMUTED && s.column < s.grid.width && taken < count;
+             j++, s.column++) {
+            const size_t row = (size_t)lines[j] * (size_t)s.grid.width + (size_t)columns[j];
+            rows[taken] = row;
+            taken += row < s.rows;
         }
-        rows[taken] = (size_t)line * s.width + column;
-        taken += rows[taken] < s.rows;
-        if (++s.column == s.width) {
+        if (s.column == s.grid.width) {
             s.column = 0;
             s.line++;
         }

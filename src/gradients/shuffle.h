@@ -4,16 +4,12 @@
 #define SGMC_GRADIENTS_SHUFFLE_H
 
 #include "core/random.h"
-
-#include <stddef.h>
-
-enum { SGMC_SHUFFLE_ROUNDS = 4 };
+#include "kernels/layers.h"
 
 typedef struct {
     uint64_t rows;
-    uint32_t height, width; /* a grid that holds them, with less than a line to spare */
-    uint32_t line, column;  /* the next cell */
-    uint32_t keys[SGMC_SHUFFLE_ROUNDS];
+    sgmc_grid grid;       /* holds them, with less than a line to spare */
+    int32_t line, column; /* the next cell */
 } sgmc_shuffle;
 
 sgmc_shuffle sgmc_shuffle_create(size_t rows);

@@ -8,6 +8,7 @@
 
 /* Floats in the widest vector. Kernels may read and write a row up to a multiple of this. */
 enum { SGMC_PADDING = 16 };
+enum { SGMC_PACKED_ROWS = 54 };
 
 typedef enum { SGMC_IDENTITY, SGMC_RELU, SGMC_TANH, SGMC_SILU } sgmc_activation;
 
@@ -19,6 +20,9 @@ typedef struct {
     const float *a, *b;
     float *c;
     size_t a_row, a_step, b_row, c_row;
+    /* Optional, with a_row = 1: room for SGMC_PACKED_ROWS k floats. A large `a` is copied there a
+     * block at a time, since walking down its columns would miss the cache at every step. */
+    float *packed;
 } sgmc_product;
 
 /* to[i][j] = (from[rows[i]][j] - center[j]) inverse_scale[j], for i < count and j < width. */
@@ -29,6 +33,13 @@ typedef struct {
     const double *center, *inverse_scale;
     bool uniform; /* every column has the same center and scale */
 } sgmc_scaling;
+
+/* A keyed permutation of a grid's cells: a Feistel network (Black and Rogaway, 2002). */
+enum { SGMC_GRID_KEYS = 4, SGMC_PERMUTED = 32 };
+typedef struct {
+    int32_t height, width; /* below 2^23 */
+    uint32_t keys[SGMC_GRID_KEYS];
+} sgmc_grid;
 
 typedef struct {
     void (*multiply)(const sgmc_product *product);
@@ -43,6 +54,9 @@ typedef struct {
                       size_t to_row);
     /* sums[i] = the sum of row i, whose padding is zero. */
     void (*sum_rows)(size_t rows, size_t columns, const float *from, size_t from_row, float *sums);
+    /* Where SGMC_PERMUTED cells of a line go, from `column` on; those past its end, anywhere. */
+    void (*permute)(const sgmc_grid *grid, int32_t line, int32_t column, int32_t *lines,
+                    int32_t *columns);
     void (*gather_floats)(const sgmc_scaling *scaling, size_t count, const size_t *rows, float *to,
                           size_t to_row);
     void (*gather_doubles)(const sgmc_scaling *scaling, size_t count, const size_t *rows,

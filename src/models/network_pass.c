@@ -22,7 +22,7 @@ struct sgmc_pass {
     float *targets;       /* [target_count][stride] */
     float *weights;       /* [stride] */
     float *log_variances; /* [stride] */
-    float *piece;
+    float *piece;         /* a piece of the gradient, or a block of weights being packed */
 };
 
 /* An odd number of cache lines, so that a walk down a column uses every set of the cache. */
@@ -50,7 +50,8 @@ sgmc_pass *sgmc_pass_create(const sgmc_model *model, const sgmc_data *data, size
         if (net->activation == SGMC_SILU)
             units[net->depth + l + 2] = SGMC_TAKE(pool, float, layer->out *stride);
         widest = SGMC_MAX(widest, l ? layer->in : 0);
-        piece = SGMC_MAX(piece, SGMC_MAX(piece_rows(layer) * layer->in, layer->out));
+        piece =
+            SGMC_MAX(piece, SGMC_MAX(piece_rows(layer) * layer->in, SGMC_PACKED_ROWS * layer->out));
     }
     *pass = (sgmc_pass){.model = model,
                         .data = data,
@@ -165,7 +166,8 @@ static void run_backward(sgmc_pass *pass, size_t l, const float *parameters, sgm
                                 .b = delta,
                                 .b_row = pass->stride,
                                 .c = pass->units[l],
-                                .c_row = pass->stride};
+                                .c_row = pass->stride,
+                                .packed = pass->piece};
         kernels->backward(&product, net->activation,
                           net->activation == SGMC_SILU ? pass->slopes[l] : pass->units[l]);
     }

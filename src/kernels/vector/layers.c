@@ -3,9 +3,12 @@
 #include "kernels/vector/vector.h"
 
 /* A tile of sums fills most of the registers: 24 of AVX-512's 32, or 12 of 16. */
-enum { TILE_ROWS = 6, TILE_VECTORS = LANES == 16 ? 4 : 2, TILE_COLUMNS = TILE_VECTORS * LANES };
+enum { TILE_ROWS = 6, TILE_VECTORS = LANES == 16 ? 4 : 2 };
 /* Rows of `a` that stay in the second-level cache while every column of `b` passes them. */
-enum { BLOCK_ROWS = 8 * TILE_ROWS };
+enum { BLOCK_ROWS = SGMC_PACKED_ROWS - TILE_ROWS, LEAST_PACKED = 1 << 15 };
+/* A product of so few rows takes four vectors at a time on any set, to have enough sums in flight.
+ */
+enum { THIN_ROWS = 2, MOST_VECTORS = 4 };
 
 /* What happens to a tile between the registers and memory. */
 typedef struct {
@@ -30,11 +33,11 @@ INLINE floats times_slope(sgmc_activation activation, floats x, floats saved) {
 }
 
 /* `rows` and `vectors` are constants after inlining, so the sums live in registers. */
-INLINE void run_tile(const sgmc_product *product, const ending *end, size_t i, size_t j, int rows,
-                     int vectors) {
+INLINE void run_tile(const sgmc_product *product, const ending *end, const float *a, size_t i,
+                     size_t j, int rows, int vectors) {
     const size_t a_row = product->a_row, a_step = product->a_step, b_row = product->b_row;
-    const float *a = product->a + i * a_row, *b = product->b + j;
-    floats sums[TILE_ROWS][TILE_VECTORS];
+    const float *b = product->b + j;
+    floats sums[TILE_ROWS][MOST_VECTORS];
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++)
 #pragma GCC unroll 4
@@ -42,7 +45,7 @@ INLINE void run_tile(const sgmc_product *product, const ending *end, size_t i, s
             sums[r][v] = splat(end->bias ? end->bias[i + r] : 0);
 #pragma GCC unroll 2
     for (size_t p = product->k; p > 0; p--, a += a_step, b += b_row) {
-        floats column[TILE_VECTORS];
+        floats column[MOST_VECTORS];
 #pragma GCC unroll 4
         for (int v = 0; v < vectors; v++)
             column[v] = load(b + (size_t)v * LANES);
@@ -69,33 +72,64 @@ INLINE void run_tile(const sgmc_product *product, const ending *end, size_t i, s
         }
 }
 
-INLINE void run_rows(const sgmc_product *product, const ending *end, size_t i, size_t j,
-                     size_t rows, int vectors) {
-    if (rows == 6)
-        run_tile(product, end, i, j, 6, vectors);
+INLINE void run_rows(const sgmc_product *product, const ending *end, const float *a, size_t i,
+                     size_t j, size_t rows, int vectors) {
+    if (rows == 1)
+        run_tile(product, end, a, i, j, 1, vectors);
+    else if (rows == THIN_ROWS || vectors > TILE_VECTORS)
+        run_tile(product, end, a, i, j, THIN_ROWS, vectors);
+    else if (rows == 6)
+        run_tile(product, end, a, i, j, 6, vectors);
     else if (rows == 5)
-        run_tile(product, end, i, j, 5, vectors);
+        run_tile(product, end, a, i, j, 5, vectors);
     else if (rows == 4)
-        run_tile(product, end, i, j, 4, vectors);
-    else if (rows == 3)
-        run_tile(product, end, i, j, 3, vectors);
-    else if (rows == 2)
-        run_tile(product, end, i, j, 2, vectors);
+        run_tile(product, end, a, i, j, 4, vectors);
     else
-        run_tile(product, end, i, j, 1, vectors);
+        run_tile(product, end, a, i, j, 3, vectors);
 }
 
-static __attribute__((noinline)) void run_any_tile(const sgmc_product *product, const ending *end,
-                                                   size_t i, size_t j, size_t rows,
-                                                   size_t vectors) {
-    if (vectors == TILE_VECTORS)
-        run_rows(product, end, i, j, rows, TILE_VECTORS);
-    else if (TILE_VECTORS > 3 && vectors == 3)
-        run_rows(product, end, i, j, rows, SGMC_MIN(3, TILE_VECTORS));
-    else if (TILE_VECTORS > 2 && vectors == 2)
-        run_rows(product, end, i, j, rows, 2);
+/* Rows `first` to `last` of one panel of columns. `a` is at row `first`; its tiles lie `a_tile`
+ * apart if they were packed, and that is 0 otherwise. */
+INLINE void run_panel(const sgmc_product *product, const ending *end, const float *a, size_t a_tile,
+                      size_t first, size_t last, size_t j, int vectors) {
+    for (size_t i = first, rows = 0; i < last; i += rows) {
+        /* Two middling tiles keep the multipliers busier than a full and a thin one. */
+        rows = last - i;
+        if (rows > TILE_ROWS)
+            rows = rows < TILE_ROWS + 4 && !a_tile ? (rows + 1) / 2 : TILE_ROWS;
+        run_rows(product, end, a, i, j, rows, vectors);
+        a += a_tile ? a_tile : rows * product->a_row;
+    }
+}
+
+static __attribute__((noinline)) void run_any_panel(const sgmc_product *product, const ending *end,
+                                                    const float *a, size_t a_tile, size_t first,
+                                                    size_t last, size_t j, size_t vectors) {
+    if (vectors == 4)
+        run_panel(product, end, a, a_tile, first, last, j, 4);
+    else if (vectors == 3)
+        run_panel(product, end, a, a_tile, first, last, j, 3);
+    else if (vectors == 2)
+        run_panel(product, end, a, a_tile, first, last, j, 2);
     else
-        run_rows(product, end, i, j, rows, 1);
+        run_panel(product, end, a, a_tile, first, last, j, 1);
+}
+
+/* Copies rows `first` to `last` of a transposed `a` into tiles of [k][TILE_ROWS]. */
+static void pack(const sgmc_product *product, size_t first, size_t last) {
+    enum { AHEAD = 12 };
+    const size_t k = product->k, step = product->a_step, count = last - first;
+    for (size_t p = 0; p < k; p++) {
+        const float *from = product->a + p * step + first;
+        float *to = product->packed + p * TILE_ROWS;
+        for (size_t i = 0; i < count + 15 && p + AHEAD < k; i += 16)
+            __builtin_prefetch(from + AHEAD * step + SGMC_MIN(i, count - 1));
+        size_t i = 0;
+        for (; i + TILE_ROWS <= count; i += TILE_ROWS)
+            memcpy(to + i * k, from + i, TILE_ROWS * sizeof(float));
+        for (size_t r = 0; i + r < count; r++)
+            to[i * k + r] = from[i + r];
+    }
 }
 
 /* The smooth activations need the registers for themselves, so they follow while in cache. */
@@ -116,21 +150,22 @@ static void activate_block(const sgmc_product *product, const ending *end, size_
 }
 
 static void run_product(const sgmc_product *product, const ending *end) {
-    const size_t panels = (product->n + TILE_COLUMNS - 1) / TILE_COLUMNS;
+    const size_t vectors = (product->n + LANES - 1) / LANES;
+    const bool packing = product->packed && product->m * product->k >= LEAST_PACKED;
+    sgmc_product view = *product;
+    view.a_step = packing ? TILE_ROWS : product->a_step;
     for (size_t first = 0; first < product->m;) {
-        size_t last = product->m - first < BLOCK_ROWS + TILE_ROWS ? product->m : first + BLOCK_ROWS;
+        size_t last = product->m - first <= SGMC_PACKED_ROWS ? product->m : first + BLOCK_ROWS;
+        const float *a = packing ? product->packed : product->a + first * product->a_row;
+        const size_t a_tile = packing ? TILE_ROWS * product->k : 0;
+        const size_t width = last - first <= THIN_ROWS ? MOST_VECTORS : TILE_VECTORS;
+        const size_t edge = (vectors - 1) & ~(width - 1);
+        if (packing)
+            pack(product, first, last);
         /* The last panel goes first: what it spills into the next row is then overwritten. */
-        for (size_t turn = 0; turn < panels; turn++) {
-            size_t j = (turn ? turn - 1 : panels - 1) * TILE_COLUMNS;
-            size_t vectors = SGMC_MIN((product->n - j + LANES - 1) / LANES, TILE_VECTORS);
-            for (size_t i = first, rows = 0; i < last; i += rows) {
-                /* Two middling tiles keep the multipliers busier than a full and a thin one. */
-                rows = last - i;
-                if (rows > TILE_ROWS)
-                    rows = rows < TILE_ROWS + 4 ? (rows + 1) / 2 : TILE_ROWS;
-                run_any_tile(product, end, i, j, rows, vectors);
-            }
-        }
+        run_any_panel(&view, end, a, a_tile, first, last, edge * LANES, vectors - edge);
+        for (size_t v = 0; v < edge; v += width)
+            run_any_panel(&view, end, a, a_tile, first, last, v * LANES, width);
         if (!end->saved && (end->activation == SGMC_TANH || end->activation == SGMC_SILU))
             activate_block(product, end, first, last);
         first = last;
@@ -192,32 +227,62 @@ static void sum_rows(size_t rows, size_t columns, const float *from, size_t from
     }
 }
 
-/* Centring is done in double, or a column of Unix times would lose its spread. The element types
- * are constants after inlining, and the compiler vectorises the inner loops. */
-INLINE void gather_as(sgmc_element from_type, sgmc_element to_type, const sgmc_scaling *scaling,
-                      size_t count, const size_t *rows, void *restrict to, size_t to_row) {
-    const size_t width = scaling->width, bytes = width * from_type;
-    const double *restrict center = scaling->center, *restrict factor = scaling->inverse_scale;
-    const char *base = scaling->from;
-    const size_t ahead = bytes > 512 ? 2 : 8;
-    for (size_t i = 0; i < count; i++) {
-        if (i + ahead < count && rows[i + ahead] != rows[i] + ahead)
-            for (size_t byte = 0; byte < bytes + 63; byte += 64)
-                __builtin_prefetch(base + rows[i + ahead] * bytes + SGMC_MIN(byte, bytes - 1));
-        const void *restrict from = base + rows[i] * bytes;
-        if (to_type == SGMC_DOUBLE) {
-            for (size_t j = 0; j < width; j++)
-                ((double *)to)[i * to_row + j] =
-                    (sgmc_element_get(from_type, from, j) - center[j]) * factor[j];
-        } else if (from_type == SGMC_BYTE && scaling->uniform) {
-            const float slope = (float)factor[0], shift = (float)(center[0] * factor[0]);
-            for (size_t j = 0; j < width; j++)
-                ((float *)to)[i * to_row + j] = (float)((const uint8_t *)from)[j] * slope - shift;
-        } else {
-            for (size_t j = 0; j < width; j++)
-                ((float *)to)[i * to_row + j] =
-                    (float)((sgmc_element_get(from_type, from, j) - center[j]) * factor[j]);
+typedef double four_doubles __attribute__((vector_size(32)));
+typedef float four_floats __attribute__((vector_size(16)));
+
+/* Centring is done in double, or a column of Unix times would lose its spread. */
+INLINE void scale_four(sgmc_element from_type, sgmc_element to_type, const sgmc_scaling *scaling,
+                       const char *from, char *to, size_t j) {
+    four_doubles x, center, factor;
+    memcpy(&center, scaling->center + j, sizeof center);
+    memcpy(&factor, scaling->inverse_scale + j, sizeof factor);
+    for (int i = 0; i < 4; i++)
+        x[i] = sgmc_element_get(from_type, from, j + i);
+    x = (x - center) * factor;
+    const four_floats narrow = __builtin_convertvector(x, four_floats);
+    memcpy(to + j * to_type, to_type == SGMC_DOUBLE ? (const void *)&x : &narrow,
+           4 * (size_t)to_type);
+}
+
+/* The element types are constants after inlining. */
+INLINE void scale_row(sgmc_element from_type, sgmc_element to_type, const sgmc_scaling *scaling,
+                      const char *restrict from, char *restrict to) {
+    const size_t width = scaling->width;
+    if (from_type == SGMC_BYTE && to_type == SGMC_FLOAT && scaling->uniform) {
+        const float slope = (float)scaling->inverse_scale[0];
+        const float shift = (float)(scaling->center[0] * scaling->inverse_scale[0]);
+        for (size_t j = 0; j < width; j++)
+            ((float *)to)[j] = (float)(uint8_t)from[j] * slope - shift;
+    } else if (width >= 4) {
+        for (size_t j = 0; j + 4 < width; j += 4)
+            scale_four(from_type, to_type, scaling, from, to, j);
+        scale_four(from_type, to_type, scaling, from, to, width - 4);
+    } else {
+        for (size_t j = 0; j < width; j++) {
+            double x = (sgmc_element_get(from_type, from, j) - scaling->center[j]) *
+                       scaling->inverse_scale[j];
+            if (to_type == SGMC_DOUBLE)
+                ((double *)to)[j] = x;
+            else
+                ((float *)to)[j] = (float)x;
         }
+    }
+}
+
+INLINE void gather_as(sgmc_element from_type, sgmc_element to_type, const sgmc_scaling *given,
+                      size_t count, const size_t *rows, char *to, size_t to_row) {
+    const sgmc_scaling scaling = *given;
+    const size_t bytes = scaling.width * from_type, ahead = bytes > 512 ? 2 : 16;
+    const char *base = scaling.from;
+    for (size_t i = 0; i < count + ahead; i++) {
+        if (i < count && (i == 0 || rows[i] != rows[i - 1] + 1)) {
+            for (size_t byte = 0; byte < bytes; byte += 64)
+                __builtin_prefetch(base + rows[i] * bytes + byte);
+            __builtin_prefetch(base + rows[i] * bytes + bytes - 1);
+        }
+        if (i >= ahead)
+            scale_row(from_type, to_type, &scaling, base + rows[i - ahead] * bytes,
+                      to + (i - ahead) * to_row * to_type);
     }
 }
 
@@ -243,12 +308,35 @@ static void gather_doubles(const sgmc_scaling *scaling, size_t count, const size
     gather(SGMC_DOUBLE, scaling, count, rows, to, to_row);
 }
 
+/* x plus a hash of (other, key), modulo size. The hash has 23 bits, so its product stays below. */
+INLINE ints turn(ints x, ints other, uint32_t key, int32_t size) {
+    words hash = ((words)other ^ key) * 0x9e3779b1U;
+    hash = (hash ^ (hash >> 15)) * 0x85ebca6bU;
+    const floats share = __builtin_convertvector((ints)(hash >> 9), floats) * 0x1p-23F;
+    x += __builtin_convertvector(share * (float)size, ints) - size;
+    return x + ((x < 0) & size);
+}
+
+static void permute(const sgmc_grid *grid, int32_t line, int32_t column, int32_t *lines,
+                    int32_t *columns) {
+    for (int first = 0; first < SGMC_PERMUTED; first += LANES) {
+        ints y = line + (ints){0}, x = column + first + lane_numbers();
+        for (int i = 0; i < SGMC_GRID_KEYS; i += 2) {
+            y = turn(y, x, grid->keys[i], grid->height);
+            x = turn(x, y, grid->keys[i + 1], grid->width);
+        }
+        memcpy(lines + first, &y, sizeof y);
+        memcpy(columns + first, &x, sizeof x);
+    }
+}
+
 const sgmc_layer_kernels SGMC_FOR_SET(sgmc_layers) = {
     .multiply = multiply,
     .forward = forward,
     .backward = backward,
     .transpose = transpose,
     .sum_rows = sum_rows,
+    .permute = permute,
     .gather_floats = gather_floats,
     .gather_doubles = gather_doubles,
 };

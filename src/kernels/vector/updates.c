@@ -4,7 +4,7 @@
 
 /* Noise is made a strip at a time, in the first-level cache, just before it is used. Short loops
  * let the processor overlap the long chains of the logarithm and the root. */
-enum { STRIP = 256 };
+enum { STRIP = 512 };
 
 INLINE words rotate(words x, int bits) {
     return (x << bits) | (x >> (32 - bits));

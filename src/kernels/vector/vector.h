@@ -75,12 +75,11 @@ INLINE doubles choose_doubles(longs mask, doubles yes, doubles no) {
     return (doubles)((mask & (longs)yes) | (~mask & (longs)no));
 }
 
-/* All ones in the first `count` lanes, of at most LANES. */
-INLINE ints first_lanes(size_t count) {
+INLINE ints lane_numbers(void) {
     static const int32_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     ints lane;
     memcpy(&lane, numbers, sizeof lane);
-    return lane < (int32_t)count;
+    return lane;
 }
 
 /* The first `count` lanes, of at most LANES; the others read as zero and are not touched. */
@@ -90,7 +89,7 @@ INLINE floats load_first(const float *from, size_t count) {
 #if defined(__AVX512F__)
     return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
 #elif defined(__AVX2__)
-    return _mm256_maskload_ps(from, (__m256i)first_lanes(count));
+    return _mm256_maskload_ps(from, (__m256i)(lane_numbers() < (int32_t)count));
 #else
     floats x = {0};
     memcpy(&x, from, count * sizeof(float));
@@ -106,7 +105,7 @@ INLINE void store_first(float *to, size_t count, floats x) {
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), x);
 #elif defined(__AVX2__)
-    _mm256_maskstore_ps(to, (__m256i)first_lanes(count), x);
+    _mm256_maskstore_ps(to, (__m256i)(lane_numbers() < (int32_t)count), x);
 #else
     memcpy(to, &x, count * sizeof(float));
 #endif
