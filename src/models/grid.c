@@ -5,14 +5,16 @@
 
 /* The grid is read from the commonest values that together hold this share of the rows. */
 static const double coverage = 0.98;
+/* In a small table, rare levels alone exceed the rest: there, a few rows may always be left out. */
+enum { FEW_ROWS = 8 };
 
 static int compare(const void *a, const void *b) {
     double x = *(const double *)a, y = *(const double *)b;
     return (x > y) - (x < y);
 }
 
-/* The rows whose value occurs at least `least` times. If `gaps` is not null, it takes the gaps
- * between those values, and may be `values` itself. */
+/* The rows whose value occurs at least `least` times. Counts the gaps between those values, and
+ * puts them in `gaps`, which may be null or `values` itself. */
 static size_t scan(const double *values, size_t count, size_t least, double *gaps,
                    size_t *gap_count) {
     size_t rows = 0;
@@ -24,17 +26,26 @@ static size_t scan(const double *values, size_t count, size_t least, double *gap
         if (end - i < least)
             continue;
         if (gaps && rows)
-            gaps[(*gap_count)++] = value - previous;
+            gaps[*gap_count] = value - previous;
+        *gap_count += rows > 0;
         previous = value;
         rows += end - i;
     }
     return rows;
 }
 
+static bool shows_the_grid(const double *values, size_t count, size_t least) {
+    size_t gap_count = 0;
+    const size_t rows = scan(values, count, least, NULL, &gap_count);
+    /* Two common values are no evidence of a grid: they may be the bounds of a censored target. */
+    return (double)rows >= coverage * (double)count ||
+           (gap_count > 1 && count - rows <= SGMC_MIN(FEW_ROWS, count / 3));
+}
+
 double sgmc_grid_step(double *values, size_t count) {
     qsort(values, count, sizeof *values, compare);
     size_t least = 1, gap_count = 0;
-    while ((double)scan(values, count, 2 * least, NULL, NULL) >= coverage * (double)count)
+    while (shows_the_grid(values, count, 2 * least))
         least *= 2;
     scan(values, count, least, values, &gap_count);
     if (!gap_count) /* one value fills the column */
