@@ -35,7 +35,7 @@ typedef struct {
 } sgmc_scaling;
 
 /* A keyed permutation of a grid's cells: a Feistel network (Black and Rogaway, 2002). */
-enum { SGMC_GRID_KEYS = 4, SGMC_PERMUTED = 32 };
+enum { SGMC_GRID_KEYS = 6, SGMC_PERMUTED = 32 };
 typedef struct {
     int32_t height, width; /* below 2^23 */
     uint32_t keys[SGMC_GRID_KEYS];
