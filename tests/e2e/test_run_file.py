@@ -118,7 +118,9 @@ def test_export_round_trips():
 
 
 def test_a_network_is_digested_and_exported_whole():
-    path = sample(table(), "net.h5", *LINEAR[2:], "--model", "mlp:5", "--draws", 12)
+    path = sample(
+        table(), "net.h5", *LINEAR[2:], "--model", "mlp:5", "--draws", 12, "--epochs", 300
+    )
     assert not any(name.startswith("w1[") for name in summary(path)["parameters"])
     assert any(name.startswith("rms[") for name in summary(path)["parameters"])
     with h5py.File(path) as file:
@@ -126,7 +128,7 @@ def test_a_network_is_digested_and_exported_whole():
     run("export", path, "-o", "net.safetensors")
     assert np.array_equal(load_file("net.safetensors")["w1"], weights)
     rows = csv.DictReader(run("export", path).stdout.splitlines())
-    column = np.array([row["w1[4,2]"] for row in rows], dtype=np.float32)
+    column = np.array([row[f"w1[4,{FEATURES[1]}]"] for row in rows], dtype=np.float32)
     assert np.array_equal(column, weights[:, :, 3, 1].ravel())
 
 
