@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Slabs stay loaded up to this size; beyond it, the last one is loaded again and again. */
-enum { KEPT_BYTES = 8 << 20, MOST_GROWTH = 64 };
+enum { KEPT_BYTES = 8 << 20, MOST_BATCH = 1 << 20 };
 
 typedef struct {
     sgmc_slab slab;
@@ -66,7 +66,7 @@ sgmc_estimator *sgmc_estimator_create(const sgmc_model *model, const sgmc_data *
         e->most_batch = 0;
     } else if (method == SGMC_GRADIENT_CONTROL_VARIATE) {
         e->fixed = fit->heavy_count;
-        e->most_batch = SGMC_MAX(batch, SGMC_MIN(MOST_GROWTH * batch, data->rows / 2));
+        e->most_batch = SGMC_MAX(batch, SGMC_MIN(MOST_BATCH, (data->rows - e->fixed) / 3));
     }
     e->rows = SGMC_TAKE(pool, size_t, e->most_batch);
     e->scales = SGMC_TAKE(pool, double, e->most_batch);
@@ -117,10 +117,10 @@ bool sgmc_estimator_next_batch(sgmc_estimator *e, sgmc_random *random) {
     return true;
 }
 
-void sgmc_estimator_grow(sgmc_estimator *e) {
+void sgmc_estimator_grow(sgmc_estimator *e, double factor) {
     if (e->method != SGMC_GRADIENT_CONTROL_VARIATE)
         return;
-    e->batch *= 2;
+    e->batch = (size_t)ceil((double)e->batch * factor);
     if (e->batch > e->most_batch)
         use_all_rows(e);
     forget_slabs(e, 0);

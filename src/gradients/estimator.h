@@ -15,8 +15,8 @@ sgmc_estimator *sgmc_estimator_create(const sgmc_model *model, const sgmc_data *
 /* Draws a new batch. False if the estimate is exact, and so has not changed. */
 bool sgmc_estimator_next_batch(sgmc_estimator *estimator, sgmc_random *random);
 
-/* Doubles a control variate's batch, or turns to all rows once that is no dearer. */
-void sgmc_estimator_grow(sgmc_estimator *estimator);
+/* Multiplies a control variate's batch, or turns to all rows once that is no dearer. */
+void sgmc_estimator_grow(sgmc_estimator *estimator, double factor);
 
 /* The rows that an estimate stands on. */
 size_t sgmc_estimator_rows(const sgmc_estimator *estimator);

@@ -11,6 +11,9 @@
 enum { BINS_PER_OCTAVE = 2, BINS = 128, LEAST_BATCH = 64, MOST_WALLS = 1 << 14 };
 /* A row that strays by this much, in whitened units, is always in the batch. */
 static const double always_heavy = 0.02;
+/* On the noise in the average direction. The bound that it is held against overstates the noise
+ * severalfold, and warm-up measures the worst direction and grows the batch to suit. */
+static const double noise_bound = 0.04;
 
 typedef struct {
     sgmc_fitter *fitter;
@@ -130,10 +133,9 @@ static size_t choose_cut(sgmc_fitter *f, const double *weights, double *light_su
         counts[bin]++;
         sums[bin] += weights[i];
     }
-    const double tolerance = 0.005 * sqrt((double)f->n);
+    const double tolerance = noise_bound * (double)f->n;
     for (size_t bin = 0; bin < BINS; heavy -= counts[bin], sum += sums[bin], bin++) {
-        size_t batch =
-            (size_t)fmin(fmax(LEAST_BATCH, 1.5 * sum * sum / tolerance), (double)f->rows);
+        size_t batch = (size_t)fmin(fmax(LEAST_BATCH, sum * sum / tolerance), (double)f->rows);
         batch = heavy < f->rows ? batch : 0;
         if (heavy + batch < least) {
             least = heavy + batch;

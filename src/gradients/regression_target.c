@@ -102,9 +102,9 @@ static void assess(sgmc_target *target, sgmc_random *random, const float *positi
     }
 }
 
-static void grow_batch(sgmc_target *target) {
+static void grow_batch(sgmc_target *target, double factor) {
     regression_target *t = (regression_target *)target;
-    sgmc_estimator_grow(t->estimator);
+    sgmc_estimator_grow(t->estimator, factor);
     target->batch = sgmc_estimator_rows(t->estimator);
 }
 

@@ -58,8 +58,9 @@ typedef struct {
     /* If the problem is checked: the position and a nearly exact gradient, in units of sds. */
     void (*assess)(sgmc_target *target, sgmc_random *random, const float *position,
                    double temperature, double *z, double *gradient);
-    /* Regressions: makes the estimates less noisy. Call next_batch before using them. */
-    void (*grow_batch)(sgmc_target *target);
+    /* Regressions: divides the variance of the estimates by `factor`. Call next_batch before using
+     * them. */
+    void (*grow_batch)(sgmc_target *target, double factor);
     /* With sampled scales: draws them, given the position. */
     void (*draw_scales)(sgmc_target *target, sgmc_random *random, const float *position);
 } sgmc_target_methods;

@@ -88,11 +88,17 @@ double sgmc_priors_energy(const sgmc_model *model, const sgmc_priors *priors, co
                           double *gradient) {
     const sgmc_regression *r = model->regression;
     double energy = 0, slope = 0;
-    for (size_t i = 0; i < r->coefficients; i++) {
-        energy += sgmc_prior_energy(&priors->columns[i % r->width],
-                                    sgmc_priors_argument(model, priors, theta, i), &slope);
-        sgmc_priors_push(model, priors, i, slope, gradient);
-    }
+    for (size_t first = 0; first < r->coefficients; first += r->width)
+        for (size_t j = 0, i = first; j < r->width; j++, i++) {
+            const bool anchor = j == r->anchor;
+            energy += sgmc_prior_energy(
+                &priors->columns[j],
+                anchor ? sgmc_priors_argument(model, priors, theta, i) : theta[i], &slope);
+            if (anchor)
+                sgmc_priors_push(model, priors, i, slope, gradient);
+            else
+                gradient[i] += slope;
+        }
     if (model->family == SGMC_GAUSSIAN) {
         energy += sgmc_priors_sigma_energy(priors, theta[r->coefficients], &slope);
         gradient[r->coefficients] += slope;

@@ -13,7 +13,7 @@ enum { WARMUP = 400, LEAST_WINDOW = 20, NOISE_WINDOW = 40, MOST_LEAPS = 1024, MO
  * and the last measures autocorrelation. */
 static const double window_ends[] = {0.1, 0.25, 0.55, 1};
 static const double goal_acceptance = 0.92, longest_step = 2, divergence = 1000;
-static const double goal_correlation = 0.1, most_noise = 0.01;
+static const double goal_correlation = 0.08, most_noise = 0.01;
 
 enum {
     GRADIENT,
@@ -58,37 +58,40 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
                               error);
 }
 
+/* Draws the trajectory's batch, and finds the energy and gradient there. True if it had to. */
+static bool refresh(sgmc_walker *w, state *s) {
+    if (!w->target->methods->next_batch(w->target, &w->random) &&
+        s->temperature == w->moment.temperature)
+        return false;
+    memcpy(w->vectors[TRIAL_GRADIENT], w->vectors[GRADIENT], w->target->size * sizeof(float));
+    s->temperature = w->moment.temperature;
+    s->energy = sgmc_target_gradient(w->target, w->position, s->temperature, w->vectors[GRADIENT]);
+    return true;
+}
+
 /* The variance that a batch adds in any direction is the heat that it adds there. */
 static void watch_noise(sgmc_walker *w, state *s, const float *before) {
-    float *noise = w->vectors[NOISE], worst = 0;
+    float *noise = w->vectors[NOISE];
+    const double size = (double)w->target->size;
+    double worst = 0, mean = 0;
     for (size_t i = 0; i < w->target->size; i++) {
         const float change = (w->vectors[GRADIENT][i] - before[i]) * w->vectors[SCALE][i];
-        worst = fmaxf(worst, noise[i] += 0.5F * change * change);
+        noise[i] += 0.5F * change * change;
+        worst = SGMC_MAX(worst, noise[i]);
+        mean += noise[i] / size;
     }
-    if (++s->noise_count < NOISE_WINDOW)
+    /* Chance alone lifts the worst of many directions above the rest. */
+    const double excess = fmax(mean, worst / (1 + 2 * sqrt(log(size) / NOISE_WINDOW))) /
+                          (most_noise * NOISE_WINDOW * s->temperature * s->temperature);
+    if (++s->noise_count < NOISE_WINDOW && excess < 1)
         return;
-    if (!(worst < most_noise * NOISE_WINDOW * s->temperature * s->temperature)) {
-        w->target->methods->grow_batch(w->target);
+    if (!(excess < 1)) {
+        w->target->methods->grow_batch(w->target, s->noise_count < NOISE_WINDOW / 2 ? 2 : 1.5);
         s->temperature = NAN;
+        refresh(w, s);
     }
     memset(noise, 0, w->target->size * sizeof(float));
     s->noise_count = 0;
-}
-
-static void refresh(sgmc_walker *w, state *s) {
-    const double temperature = w->moment.temperature;
-    const bool known = !isnan(s->temperature) && w->step > 0;
-    const bool changed = w->target->methods->next_batch(w->target, &w->random);
-    if (!changed && s->temperature == temperature)
-        return;
-    memcpy(w->vectors[TRIAL_GRADIENT], w->vectors[GRADIENT], w->target->size * sizeof(float));
-    s->energy = sgmc_target_gradient(w->target, w->position, temperature, w->vectors[GRADIENT]);
-    s->temperature = temperature;
-    if (changed && known && w->step < w->schedule.warmup &&
-        !w->target->problem->options->batch.given)
-        watch_noise(w, s, w->vectors[TRIAL_GRADIENT]);
-    if (isnan(s->temperature))
-        refresh(w, s);
 }
 
 /* Kicks by the residual force, then returns the kinetic energy. */
@@ -230,11 +233,16 @@ static void step(sgmc_walker *w) {
         for (size_t i = 0; i < w->target->size; i++)
             w->vectors[SCALE][i] = (float)sqrt(w->moment.temperature);
     }
-    refresh(w, s);
+    const bool warm = w->step < w->schedule.warmup;
+    /* The first window is spent far from the center, where batches are noisier than they will be.
+     */
+    if (refresh(w, s) && warm && s->window > 0 && !w->target->problem->options->batch.given &&
+        w->target->batch < w->target->problem->data->rows &&
+        !w->target->problem->options->prior_only)
+        watch_noise(w, s, w->vectors[TRIAL_GRADIENT]);
     double energy = 0;
     const double error = travel(w, s, &energy), acceptance = fmin(1, exp(-error));
     const bool accepted = sgmc_random_uniform(&w->random) < acceptance;
-    const bool warm = w->step < w->schedule.warmup;
     if (warm)
         observe(w, s, accepted ? w->vectors[TRIAL] : w->position,
                 w->vectors[accepted ? TRIAL_GRADIENT : GRADIENT], accepted ? energy : s->energy);
