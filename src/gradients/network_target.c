@@ -68,6 +68,8 @@ static bool next_batch(sgmc_target *target, sgmc_random *random) {
     sgmc_shuffle_take(&t->shuffle, random, target->batch, t->rows);
     sgmc_pass_load(t->pass, target->batch, t->rows,
                    target->problem->options->prior_only ? 0 : scale);
+    if (target->blur > 0)
+        sgmc_pass_blur(t->pass, target->blur, random);
     return true;
 }
 

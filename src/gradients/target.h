@@ -71,6 +71,7 @@ struct sgmc_target {
     size_t size;
     size_t batch;       /* the rows that an estimate stands on */
     uint64_t gradients; /* evaluations so far */
+    float blur;         /* a network's: the sd of noise that next_batch adds to the features */
     /* Coordinates that should stay at zero until the rest have found the data. */
     size_t late_offset, late_count;
 };

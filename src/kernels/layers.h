@@ -4,8 +4,6 @@
 
 #include "core/element.h"
 
-#include <stdbool.h>
-
 /* Floats in the widest vector. Kernels may read and write a row up to a multiple of this. */
 enum { SGMC_PADDING = 16 };
 enum { SGMC_PACKED_ROWS = 54 };
@@ -31,7 +29,6 @@ typedef struct {
     const void *from;
     size_t width;
     const double *center, *inverse_scale;
-    bool uniform; /* every column has the same center and scale */
 } sgmc_scaling;
 
 /* A keyed permutation of a grid's cells: a Feistel network (Black and Rogaway, 2002). */

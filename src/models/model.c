@@ -132,11 +132,10 @@ sgmc_scaling sgmc_model_scaling(const sgmc_schema *schema, const sgmc_data *data
                                 sgmc_pool *pool) {
     size_t width = schema->numeric_count;
     double *center = SGMC_TAKE(pool, double, width), *factor = SGMC_TAKE(pool, double, width);
-    sgmc_scaling scaling = {data->element, data->numeric, width, center, factor, true};
+    sgmc_scaling scaling = {data->element, data->numeric, width, center, factor};
     for (size_t j = 0; j < width && !pool->failed; j++) {
         center[j] = raw ? 0 : schema->numeric[j].center;
         factor[j] = raw ? 1 : 1 / schema->numeric[j].scale;
-        scaling.uniform = scaling.uniform && center[j] == center[0] && factor[j] == factor[0];
     }
     return scaling;
 }

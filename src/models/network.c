@@ -38,7 +38,7 @@ static void standardize(sgmc_column *columns, size_t count) {
         }
 }
 
-/* One centre and scale for all, so that a pixel that is nearly always dark stays small. */
+/* One scale for all, so that a pixel that is nearly always dark stays small. */
 static void standardize_together(sgmc_column *columns, size_t count) {
     double mean = 0, variance = 0;
     for (size_t j = 0; j < count; j++)
@@ -46,7 +46,7 @@ static void standardize_together(sgmc_column *columns, size_t count) {
     for (size_t j = 0; j < count; j++)
         variance += (pow(columns[j].sd, 2) + pow(columns[j].mean - mean, 2)) / (double)count;
     for (size_t j = 0; j < count && variance > 0; j++) {
-        columns[j].center = mean;
+        columns[j].center = columns[j].mean;
         columns[j].scale = sqrt(variance);
     }
 }

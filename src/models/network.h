@@ -40,6 +40,8 @@ sgmc_pass *sgmc_pass_create(const sgmc_model *model, const sgmc_data *data, size
 
 /* Loads the rows. Their losses are multiplied by `scale`. */
 void sgmc_pass_load(sgmc_pass *pass, size_t count, const size_t *rows, double scale);
+/* Adds Gaussian noise to the loaded rows' scaled features. */
+void sgmc_pass_blur(sgmc_pass *pass, float sd, sgmc_random *random);
 /* Returns the outputs, [out][*stride]. */
 const float *sgmc_pass_forward(sgmc_pass *pass, const float *parameters, size_t *stride);
 /* Returns the loss, and hands its gradient to `sink`. A piece's part is its block in the layout. */

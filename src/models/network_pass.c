@@ -5,6 +5,7 @@
  * round, [rows][units]: the data arrive so, and hidden layers are transposed. */
 #include "models/network.h"
 
+#include <cblas.h>
 #include <string.h>
 
 /* A piece of gradient is at least this many rows of weights, or this many floats. */
@@ -99,6 +100,17 @@ void sgmc_pass_load(sgmc_pass *pass, size_t count, const size_t *rows, double sc
     if (schema->factor_count)
         load_indicators(pass, rows, row_size);
     kernels->transpose(count, features, pass->input, row_size, pass->units[0], pass->stride);
+}
+
+void sgmc_pass_blur(sgmc_pass *pass, float sd, sgmc_random *random) {
+    const sgmc_kernels *kernels = pass->model->kernels;
+    const size_t features = pass->model->network->layers[0].in, row_size = padded(features);
+    for (size_t i = 0; i < pass->count; i++) {
+        kernels->updates->normals(random, features, pass->piece);
+        cblas_saxpy((int)features, sd, pass->piece, 1, pass->input + i * row_size, 1);
+    }
+    kernels->layers->transpose(pass->count, features, pass->input, row_size, pass->units[0],
+                               pass->stride);
 }
 
 const float *sgmc_pass_forward(sgmc_pass *pass, const float *parameters, size_t *stride) {

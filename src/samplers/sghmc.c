@@ -21,7 +21,11 @@ typedef struct {
 static const style sampling = {
     0.995, 1, 0, {SGMC_SCHEDULE_CYCLICAL, 2, 6, .floor = 0.1, .share = 0.5}};
 static const style exploring = {
-    0.95, 0.12, 0.9, {SGMC_SCHEDULE_CYCLICAL, 1, 3, .floor = 0.03, .share = 0.1}};
+    0.95, 0.035, 0.9, {SGMC_SCHEDULE_CYCLICAL, 1, 3, .floor = 0.03, .share = 0.1}};
+
+/* Noise on the pixels, while a cycle optimises, steers it to a wide mode. Draws are made without.
+ */
+static const float pixel_blur = 0.4F;
 
 /* From this phase on the ratio is multiplied by the cooling, which warm-up lowers while the
  * kinetic temperature exceeds the true one by more than `most_heat`. */
@@ -101,6 +105,10 @@ static void watch_heat(sgmc_walker *w, state *s) {
     s->heat = s->heat_steps = 0;
 }
 
+static bool is_quiet(const sgmc_walker *w, const style *how) {
+    return w->schedule.kind == SGMC_SCHEDULE_CYCLICAL && w->moment.phase < how->quiet_until;
+}
+
 static void move(sgmc_walker *w, state *s, const style *how) {
     const sgmc_moment *now = &w->moment;
     const bool cyclical = w->schedule.kind == SGMC_SCHEDULE_CYCLICAL;
@@ -111,8 +119,7 @@ static void move(sgmc_walker *w, state *s, const style *how) {
         ratio *= s->cooling * fmin(now->temperature, 1);
     s->step.step = (float)(sqrt(ratio * refreshed) * now->factor);
     s->step.memory = (float)memory;
-    s->step.noise =
-        cyclical && now->phase < how->quiet_until ? 0 : (float)sqrt(refreshed * now->temperature);
+    s->step.noise = is_quiet(w, how) ? 0 : (float)sqrt(refreshed * now->temperature);
     w->energy = w->target->methods->evaluate(w->target, w->position, now->temperature,
                                              apply_hamiltonian, w);
     if (how == &sampling && w->step < w->schedule.warmup)
@@ -132,6 +139,9 @@ static void step(sgmc_walker *w) {
         s->step.floor = problem->model->regression ? 1e-2F : 1e-6F;
     }
     s->step.averaging = (float)fmax(0.001, 1 / ((double)w->step + 1));
+    const bool blurred =
+        is_quiet(w, how) && problem->model->schema->pixels && !problem->options->no_standardize;
+    target->blur = blurred ? pixel_blur : 0;
     target->methods->next_batch(target, &w->random);
     if (s->halvings < ADAM_HALVINGS)
         warm_start(w, s);

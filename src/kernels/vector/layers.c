@@ -248,12 +248,7 @@ INLINE void scale_four(sgmc_element from_type, sgmc_element to_type, const sgmc_
 INLINE void scale_row(sgmc_element from_type, sgmc_element to_type, const sgmc_scaling *scaling,
                       const char *restrict from, char *restrict to) {
     const size_t width = scaling->width;
-    if (from_type == SGMC_BYTE && to_type == SGMC_FLOAT && scaling->uniform) {
-        const float slope = (float)scaling->inverse_scale[0];
-        const float shift = (float)(scaling->center[0] * scaling->inverse_scale[0]);
-        for (size_t j = 0; j < width; j++)
-            ((float *)to)[j] = (float)(uint8_t)from[j] * slope - shift;
-    } else if (width >= 4) {
+    if (width >= 4) {
         for (size_t j = 0; j + 4 < width; j += 4)
             scale_four(from_type, to_type, scaling, from, to, j);
         scale_four(from_type, to_type, scaling, from, to, width - 4);
@@ -269,17 +264,43 @@ INLINE void scale_row(sgmc_element from_type, sgmc_element to_type, const sgmc_s
     }
 }
 
+INLINE void prefetch(const char *start, size_t bytes) {
+    for (size_t byte = 0; byte < bytes; byte += 64)
+        __builtin_prefetch(start + byte);
+    __builtin_prefetch(start + bytes - 1);
+}
+
+/* Bytes lose nothing in float, which is several times quicker. */
+static void gather_pixels(const sgmc_scaling *scaling, size_t count, const size_t *rows, float *to,
+                          size_t to_row) {
+    enum { COLUMNS = 1024, AHEAD = 2 };
+    float center[COLUMNS], factor[COLUMNS];
+    for (size_t first = 0; first < scaling->width; first += COLUMNS) {
+        const size_t width = SGMC_MIN(scaling->width - first, COLUMNS);
+        const char *base = (const char *)scaling->from + first;
+        for (size_t j = 0; j < width; j++) {
+            center[j] = (float)scaling->center[first + j];
+            factor[j] = (float)scaling->inverse_scale[first + j];
+        }
+        for (size_t i = 0; i < count; i++) {
+            const uint8_t *restrict from = (const uint8_t *)base + rows[i] * scaling->width;
+            float *restrict row = to + i * to_row + first;
+            if (i + AHEAD < count)
+                prefetch(base + rows[i + AHEAD] * scaling->width, width);
+            for (size_t j = 0; j < width; j++)
+                row[j] = ((float)from[j] - center[j]) * factor[j];
+        }
+    }
+}
+
 INLINE void gather_as(sgmc_element from_type, sgmc_element to_type, const sgmc_scaling *given,
                       size_t count, const size_t *rows, char *to, size_t to_row) {
     const sgmc_scaling scaling = *given;
     const size_t bytes = scaling.width * from_type, ahead = bytes > 512 ? 2 : 16;
     const char *base = scaling.from;
     for (size_t i = 0; i < count + ahead; i++) {
-        if (i < count && (i == 0 || rows[i] != rows[i - 1] + 1)) {
-            for (size_t byte = 0; byte < bytes; byte += 64)
-                __builtin_prefetch(base + rows[i] * bytes + byte);
-            __builtin_prefetch(base + rows[i] * bytes + bytes - 1);
-        }
+        if (i < count && (i == 0 || rows[i] != rows[i - 1] + 1))
+            prefetch(base + rows[i] * bytes, bytes);
         if (i >= ahead)
             scale_row(from_type, to_type, &scaling, base + rows[i - ahead] * bytes,
                       to + (i - ahead) * to_row * to_type);
@@ -290,7 +311,9 @@ INLINE void gather(sgmc_element to_type, const sgmc_scaling *scaling, size_t cou
                    const size_t *rows, void *to, size_t to_row) {
     if (scaling->width == 0)
         return;
-    if (scaling->element == SGMC_BYTE)
+    if (scaling->element == SGMC_BYTE && to_type == SGMC_FLOAT)
+        gather_pixels(scaling, count, rows, to, to_row);
+    else if (scaling->element == SGMC_BYTE)
         gather_as(SGMC_BYTE, to_type, scaling, count, rows, to, to_row);
     else if (scaling->element == SGMC_FLOAT)
         gather_as(SGMC_FLOAT, to_type, scaling, count, rows, to, to_row);
