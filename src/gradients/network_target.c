@@ -9,7 +9,7 @@
 /* The prior sd of the output biases and of log variances. */
 static const double free_sd = 5;
 /* Fixed prior variances, times the fan-in. The first is also where sampled scales start. */
-static const double table_variance = 10, image_variance = 100;
+static const double table_variance = 10, image_variance = 300;
 /* A sampled precision has a Gamma(1, rate / fan-in) prior, and is at least fan-in / 25. */
 static const double scale_rate = 10, variance_head_rate = 0.1, most_variance = 25;
 enum { SPARSE_INPUTS = 15 };
@@ -136,32 +136,41 @@ static void draw_scales(sgmc_target *target, sgmc_random *random, const float *p
                    last->in);
 }
 
-/* A probe is a training row's mean, or the probability of its own class. */
-static double read_probe(const network_target *t, size_t row, const float *outputs, size_t stride) {
+/* A probe is a training row's scaled mean, or the probability of its own class. */
+static double read_probe(const network_target *t, size_t row, const float *outputs, size_t stride,
+                         double *variance) {
     const sgmc_model *model = t->base.problem->model;
     if (model->family == SGMC_GAUSSIAN) {
-        const size_t which = row % model->schema->target_count;
-        const sgmc_column *target = &model->schema->targets[which];
-        return target->center + target->scale * outputs[which * stride];
+        const size_t targets = model->schema->target_count, which = row % targets;
+        *variance = t->net->variance_floors[which] + expf(t->base.late_count
+                                                              ? outputs[(targets + which) * stride]
+                                                              : t->position[t->net->noise + which]);
+        return outputs[which * stride];
     }
-    const double own = outputs[(size_t)t->base.problem->data->targets[row] * stride];
+    const float own = outputs[(size_t)t->base.problem->data->targets[row] * stride];
     double odds = 0;
     for (size_t k = 0; k < model->output_count; k++)
-        odds += exp(outputs[k * stride] - own);
+        odds += expf(outputs[k * stride] - own);
+    *variance = (1 - 1 / odds) / odds;
     return 1 / odds;
 }
 
-static void probe(network_target *t, const float *position, double *values) {
+static void probe(network_target *t, const float *position, const sgmc_digest *digest) {
     const size_t total = t->base.problem->probe_count, rows = t->base.problem->data->rows;
+    double noise = 0, variance = 0;
+    t->position = position;
     for (size_t first = 0, stride = 0; first < total; first += t->base.batch) {
         const size_t count = SGMC_MIN(total - first, t->base.batch);
         for (size_t i = 0; i < count; i++)
             t->rows[i] = (first + i) * rows / total;
         sgmc_pass_load(t->pass, count, t->rows, 0);
         const float *outputs = sgmc_pass_forward(t->pass, position, &stride);
-        for (size_t i = 0; i < count; i++)
-            values[first + i] = read_probe(t, t->rows[i], outputs + i, stride);
+        for (size_t i = 0; i < count; i++) {
+            digest->probe[first + i] = read_probe(t, t->rows[i], outputs + i, stride, &variance);
+            noise += sqrt(variance) / (double)total;
+        }
     }
+    *digest->probe_noise = noise;
 }
 
 static void export(sgmc_target *target, const float *position, void *draw,
@@ -172,7 +181,7 @@ static void export(sgmc_target *target, const float *position, void *draw,
     sgmc_network_export(model, draw);
     if (!digest)
         return;
-    probe(t, position, digest->probe);
+    probe(t, position, digest);
     for (size_t part = 0; part < 2 * t->net->depth; part++) {
         const sgmc_block *block = &model->layout.blocks[part];
         const float *weights = position + block->offset;

@@ -38,6 +38,7 @@ void sgmc_problem_release(sgmc_problem *problem);
 /* What a kept draw shows beside its parameters. */
 typedef struct {
     double *probe;          /* [probe_count] */
+    double *probe_noise;    /* one number; see SGMC_STAT_PROBE_NOISE */
     double *rms, *prior_sd; /* [parts]; left alone where they do not apply */
 } sgmc_digest;
 

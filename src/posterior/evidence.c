@@ -135,6 +135,8 @@ static sgmc_status gather_stats(survey *work, sgmc_error *error) {
     sgmc_evidence *evidence = work->evidence;
     SGMC_TRY(read_one(work, SGMC_SERIES_STAT, SGMC_STAT_DIVERGENT, work->window, error));
     evidence->divergent = measure(work).value;
+    SGMC_TRY(read_one(work, SGMC_SERIES_STAT, SGMC_STAT_PROBE_NOISE, work->window, error));
+    evidence->probe_noise = measure(work).value;
     SGMC_TRY(read_one(work, SGMC_SERIES_STAT, SGMC_STAT_TEMPERATURE, work->asked, error));
     evidence->coldest = evidence->hottest = NAN;
     for (size_t i = 0; i < work->length; i++) {

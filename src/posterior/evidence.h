@@ -23,6 +23,7 @@ typedef struct {
     sgmc_measurement *kinetic, *configurational; /* [parts.length] over the temperature asked for */
     double coldest, hottest;                     /* of the temperatures asked for */
     double divergent;                            /* a share of all trajectories */
+    double probe_noise;                          /* its mean */
     size_t stein_chains;                         /* those that have finished */
     sgmc_measurement *gradient, *spread;         /* [direction_count] pooled over them */
 } sgmc_evidence;

@@ -22,6 +22,9 @@
 #define PROBE_SHARE 0.9
 #define PROBE_MOST_R_HAT 1.5
 #define PROBE_LEAST_CHAIN_ESS 2.0
+/* With many rows, chains settle in modes whose predictions differ by more than each wavers. That is
+ * harmless while their spread is below this share of the noise: it adds 5% to the sd. */
+#define PROBE_SLIGHT (1.0 / 3)
 
 /* A measurement should be `target`. It is a problem when it lies outside `low` to `high`, and is
  * also too many standard errors from the target. */
@@ -31,7 +34,7 @@ typedef struct {
 
 static const band STEIN_GRADIENT = {0, -0.15, 0.15}, STEIN_SPREAD = {1, 0.88, 1.12};
 static const band POSTERIOR_TEMPERATURE = {1, 0.88, 1.12};
-static const band NETWORK_KINETIC = {1, 0.5, 1.5}, NETWORK_CONFIGURATIONAL = {1, 0.25, 4};
+static const band NETWORK_KINETIC = {1, 0.7, 1.3}, NETWORK_CONFIGURATIONAL = {1, -INFINITY, 1.5};
 static const band EXPLORATION_KINETIC = {1, -INFINITY, 5};
 
 #define TRY_SMALLER_STEP "try a smaller --step-size or a larger --batch, or let the run choose them"
@@ -43,6 +46,7 @@ typedef struct {
     const sgmc_evidence *evidence;
     sgmc_pool *pool;
     sgmc_summary *summary;
+    double probe_sd; /* that PROBE_SHARE of the rows stay below */
 } court;
 
 static void add_line(sgmc_remarks *remarks, const char *line) {
@@ -141,21 +145,38 @@ static double quantile_of(double *values, size_t count, double probability, sgmc
 static void measure_probes(court *judge) {
     const sgmc_evidence *evidence = judge->evidence;
     size_t count = evidence->header->probe_count;
-    double *values = SGMC_TAKE(judge->pool, double, 2 * count);
+    double *values = SGMC_TAKE(judge->pool, double, 3 * count);
     if (!values)
         return;
     for (size_t i = 0; i < count; i++) {
         values[i] = evidence->probes[i].split_r_hat;
         values[count + i] = evidence->probes[i].estimate.ess_bulk;
+        values[2 * count + i] = evidence->probes[i].estimate.sd;
     }
+    judge->probe_sd = quantile_of(values + 2 * count, count, PROBE_SHARE, judge->pool);
     judge->summary->probe_r_hat = quantile_of(values, count, PROBE_SHARE, judge->pool);
     judge->summary->probe_ess = quantile_of(values + count, count, 1 - PROBE_SHARE, judge->pool);
+}
+
+/* Only the default recipe has momenta. Its steps adapt, so it cannot merely be too slow to spread,
+ * and they bias position times gradient, so its kinetic temperature is the one to go by. */
+static bool has_momenta(const court *judge) {
+    return !isnan(judge->evidence->kinetic[0].value);
 }
 
 static void check_probe_mixing(court *judge) {
     const sgmc_summary *summary = judge->summary;
     double least_ess = PROBE_LEAST_CHAIN_ESS * (double)judge->evidence->header->chains;
     double percent = 100 * (1 - PROBE_SHARE);
+    double share = judge->probe_sd / judge->evidence->probe_noise;
+    if (has_momenta(judge) && share < PROBE_SLIGHT) {
+        if (summary->probe_r_hat > PROBE_MOST_R_HAT)
+            NOTE(judge,
+                 "the chains sit in different modes, but their predictions differ little: by %.2f "
+                 "of the noise's sd, or less, on %.0f%% of the probe rows",
+                 share, 100 - percent);
+        return;
+    }
     if (summary->probe_r_hat > PROBE_MOST_R_HAT)
         PROBLEM(judge,
                 "the chains' predictions disagree: R-hat is %.2f or more on %.0f%% of the probe "
@@ -268,8 +289,9 @@ static void check_equilibrium(court *judge) {
         check_parameter_mixing(judge);
     check_temperature(judge, "kinetic", evidence->kinetic,
                       evidence->network ? NETWORK_KINETIC : POSTERIOR_TEMPERATURE);
-    check_temperature(judge, "configurational", evidence->configurational,
-                      evidence->network ? NETWORK_CONFIGURATIONAL : POSTERIOR_TEMPERATURE);
+    if (!has_momenta(judge))
+        check_temperature(judge, "configurational", evidence->configurational,
+                          evidence->network ? NETWORK_CONFIGURATIONAL : POSTERIOR_TEMPERATURE);
     if (evidence->header->claim == SGMC_CLAIM_POSTERIOR && evidence->stein_chains)
         check_stein(judge);
 }
@@ -333,7 +355,7 @@ bool sgmc_verdict_reach(const sgmc_evidence *evidence, sgmc_pool *pool, sgmc_sum
     summary->stein_gradient = summary->stein_spread = NAN;
     if (pool->failed)
         return false;
-    court judge = {evidence, pool, summary};
+    court judge = {evidence, pool, summary, NAN};
     check_claim(&judge);
     write_notes(&judge);
     return !pool->failed;

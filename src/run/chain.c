@@ -125,11 +125,12 @@ static bool keep_draw(sgmc_chain *chain) {
     stats[SGMC_STAT_TEMPERATURE] = kind->draw ? NAN : w->moment.temperature;
     stats[SGMC_STAT_ACCEPTANCE] = kind->metropolis ? w->tally.accepted / w->tally.steps : NAN;
     stats[SGMC_STAT_DIVERGENT] = kind->metropolis ? w->tally.divergent / w->tally.steps : NAN;
+    stats[SGMC_STAT_PROBE_NOISE] = NAN;
     if (kind->draw)
         kind->draw(w);
     else
         measure_temperatures(chain, part_stats);
-    const sgmc_digest digest = {(double *)(record + shape->probe),
+    const sgmc_digest digest = {(double *)(record + shape->probe), stats + SGMC_STAT_PROBE_NOISE,
                                 part_stats + SGMC_PART_RMS * parts,
                                 part_stats + SGMC_PART_PRIOR_SD * parts};
     w->target->methods->export(w->target, w->position, record + shape->draw, &digest);

@@ -72,6 +72,9 @@ sgmc_status sgmc_walker_create(const sgmc_problem *problem, const sgmc_recipe *r
                                uint64_t seed, sgmc_walker *walker, sgmc_error *error);
 /* Takes one step. False if the chain has diverged. */
 bool sgmc_walker_step(sgmc_walker *walker);
+/* Holds the target's late coordinates, and their `momentum` if any, at zero early in warm-up. A
+ * variance that is free from the start explains away what the mean should have learnt. */
+void sgmc_walker_hold_late(sgmc_walker *walker, float *momentum);
 void sgmc_walker_clear_tally(sgmc_walker *walker);
 void sgmc_walker_release(sgmc_walker *walker);
 

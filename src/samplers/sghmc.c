@@ -21,7 +21,7 @@ typedef struct {
 static const style sampling = {
     0.995, 1, 0, {SGMC_SCHEDULE_CYCLICAL, 2, 6, .floor = 0.1, .share = 0.5}};
 static const style exploring = {
-    0.95, 0.035, 0.9, {SGMC_SCHEDULE_CYCLICAL, 1, 3, .floor = 0.03, .share = 0.1}};
+    0.95, 0.03, 0.9, {SGMC_SCHEDULE_CYCLICAL, 1, 3, .floor = 0.03, .share = 0.1}};
 
 /* Noise on the pixels, while a cycle optimises, steers it to a wide mode. Draws are made without.
  */
@@ -148,10 +148,7 @@ static void step(sgmc_walker *w) {
     else
         move(w, s, how);
     w->step_size = s->step.step;
-    if (w->moment.cycle == 0 && (w->schedule.warm_cycles > 1 || w->moment.phase < 0.5)) {
-        memset(w->position + target->late_offset, 0, target->late_count * sizeof(float));
-        memset(w->vectors[MOMENTUM] + target->late_offset, 0, target->late_count * sizeof(float));
-    }
+    sgmc_walker_hold_late(w, w->vectors[MOMENTUM]);
     if (problem->sampled_scales && (w->step + 1) % SCALES_EVERY == 0)
         target->methods->draw_scales(target, &w->random, w->position);
 }

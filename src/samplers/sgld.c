@@ -44,6 +44,7 @@ static void step(sgmc_walker *w) {
         return;
     }
     sgmc_langevin_step_tuned(w, tuner, w->step < w->schedule.warmup);
+    sgmc_walker_hold_late(w, NULL);
     if (w->schedule.thin_open && w->step + 1 == w->schedule.warmup)
         sgmc_schedule_set_thin(&w->schedule,
                                choose_thin(problem, w->schedule.kind, tuner->step_size));

@@ -42,7 +42,7 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
         problem->checked = false;
         problem->decay = rows * SGMC_OR(options->weight_decay, !net          ? 0
                                                                : net->images ? 5e-4
-                                                                             : 0.1 / rows);
+                                                                             : 1 / rows);
     }
     uint64_t steps =
         SGMC_OR(options->warmup, problem->decays ? sgmc_plan_budget(problem) : WHITE_STEPS);
@@ -116,6 +116,7 @@ static void step(sgmc_walker *w) {
         w->step_size = choose_rate(w, s);
         w->target->methods->next_batch(w->target, &w->random);
         w->energy = w->target->methods->evaluate(w->target, w->position, 1, descend, w);
+        sgmc_walker_hold_late(w, own(w, VELOCITY));
     } else {
         sgmc_langevin_step_tuned(w, &s->tuner, w->step < steps / 2);
     }

@@ -44,6 +44,16 @@ bool sgmc_walker_step(sgmc_walker *walker) {
     return isfinite(walker->energy + virial);
 }
 
+void sgmc_walker_hold_late(sgmc_walker *walker, float *momentum) {
+    const sgmc_target *target = walker->target;
+    /* A sampler that draws at the end has its snapshots inside its warm-up. */
+    if (walker->step >= walker->schedule.warmup / (walker->recipe->kind->draw ? 4 : 2))
+        return;
+    memset(walker->position + target->late_offset, 0, target->late_count * sizeof(float));
+    if (momentum)
+        memset(momentum + target->late_offset, 0, target->late_count * sizeof(float));
+}
+
 void sgmc_walker_clear_tally(sgmc_walker *walker) {
     memset(walker->tally.parts, 0, walker->target->problem->parts.length * sizeof(sgmc_sums));
     walker->tally = (sgmc_tally){.parts = walker->tally.parts};

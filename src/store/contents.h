@@ -29,6 +29,7 @@ typedef enum {
     SGMC_STAT_TEMPERATURE, /* the one asked for */
     SGMC_STAT_ACCEPTANCE,  /* mean Metropolis probability since the previous draw */
     SGMC_STAT_DIVERGENT,   /* share of trajectories since the previous draw that blew up */
+    SGMC_STAT_PROBE_NOISE, /* the typical sd of an observation about its probe prediction */
     SGMC_STAT_COUNT
 } sgmc_stat;
 

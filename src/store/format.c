@@ -3,7 +3,7 @@
 static const char *const stat_names[SGMC_STAT_COUNT] = {
     [SGMC_STAT_STEP_SIZE] = "step_size",       [SGMC_STAT_ENERGY] = "energy",
     [SGMC_STAT_TEMPERATURE] = "temperature",   [SGMC_STAT_ACCEPTANCE] = "acceptance_rate",
-    [SGMC_STAT_DIVERGENT] = "divergent_share",
+    [SGMC_STAT_DIVERGENT] = "divergent_share", [SGMC_STAT_PROBE_NOISE] = "probe_noise",
 };
 
 static const char *const part_stat_names[SGMC_PART_STAT_COUNT] = {
