@@ -99,7 +99,7 @@ def test_a_random_seed_is_printed_and_repeats_the_run():
     assert contents(again) == contents("first.h5") != contents(fresh)
 
 
-@pytest.mark.parametrize("ranks", [None, 3])
+@pytest.mark.parametrize("ranks", [None, pytest.param(3, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("options", "code", "message"),
     [

@@ -43,6 +43,7 @@ def test_samplers_find_a_linear_posterior(options):
     assert_matches(path, NAMES, exact_linear(design[:, 1:], y), slack)
 
 
+@pytest.mark.slow
 def test_sgld_tunes_itself_to_plain_batches():
     design, y = table(300, correlation=0)
     options = ["--sampler", "sgld", "--gradient", "plain", "--batch", 32]
@@ -144,6 +145,7 @@ def test_chains_that_barely_move_are_suspect(step, problem):
     assert found["verdict"] == "suspect" and problem in " ".join(found["problems"])
 
 
+@pytest.mark.slow
 def test_good_runs_are_ok_in_nineteen_seeds_of_twenty():
     design, y = table(40)
     exact = exact_linear(design[:, 1:], y)
