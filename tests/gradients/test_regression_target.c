@@ -71,7 +71,7 @@ static double check_unbiased(const sgmc_problem *problem, int method, const doub
     sgmc_estimator *estimator =
         sgmc_estimator_create(problem->model, problem->data, &problem->fit, method, 25, &test_pool);
     if (method == SGMC_GRADIENT_CONTROL_VARIATE)
-        sgmc_estimator_grow(estimator);
+        sgmc_estimator_grow(estimator, 2);
     double values[MOST_SIZE], sums[MOST_SIZE] = {0}, squares[MOST_SIZE] = {0};
     for (int batch = 0; batch < BATCHES; batch++) {
         sgmc_estimator_next_batch(estimator, &test_random);

@@ -113,24 +113,21 @@ static void check_transpose_and_sums(const sgmc_layer_kernels *kernels) {
 
 /* Doubles are Unix times, whose spread a float would lose. */
 static void check_gather(const sgmc_layer_kernels *kernels) {
-    enum { ROWS = 30, MOST = 150 };
+    enum { ROWS = 30, MOST = 2100 };
     static uint8_t bytes[ROWS * MOST];
     static float singles[ROWS * MOST];
     static double times[ROWS * MOST], doubles[ROWS * (MOST + 1)], center[MOST], factor[MOST];
     const size_t type = random_size(0, 2), count = random_size(1, ROWS);
     const sgmc_scaling s = {(sgmc_element[]){SGMC_BYTE, SGMC_FLOAT, SGMC_DOUBLE}[type],
                             (void *[]){bytes, singles, times}[type],
-                            random_size(1, MOST),
-                            center,
-                            factor,
-                            random_size(0, 1)};
+                            random_size(1, count % 3 ? 20 : MOST), center, factor};
     const double origin = s.element == SGMC_DOUBLE ? 1.7e9 : 0;
     size_t rows[ROWS];
     for (size_t i = 0; i < ROWS * s.width; i++)
         times[i] = origin + (singles[i] = bytes[i] = (uint8_t)random_size(0, 255));
     for (size_t j = 0; j < s.width; j++) {
-        center[j] = j && s.uniform ? center[0] : origin + random_between(0, 255);
-        factor[j] = j && s.uniform ? factor[0] : random_between(0.005, 0.02);
+        center[j] = origin + random_between(0, 255);
+        factor[j] = random_between(0.005, 0.02);
     }
     for (size_t i = 0; i < count; i++)
         rows[i] = random_size(0, ROWS - 1);
