@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-/* Commits are at least a second apart, and take at most this share of the time. */
-static const double commit_every = 1, commit_share = 0.02, progress_every = 1;
+/* Commits are 1 to 30 seconds apart, and within that take at most this share of the time. */
+static const double commit_every = 1, longest_wait = 30, commit_share = 0.02, progress_every = 1;
 /* A poll returns to this rank's own chains after so many messages. */
 enum { MOST_MESSAGES = 64 };
 
@@ -168,7 +168,9 @@ bool sgmc_coordinator_poll(sgmc_coordinator *c) {
     const double now = sgmc_seconds();
     if (now >= c->next_commit && c->status == SGMC_OK) {
         record(c, sgmc_writer_commit(c->writer, &c->error));
-        c->next_commit = now + fmax(commit_every, (sgmc_seconds() - now) / commit_share);
+        c->next_commit =
+            sgmc_seconds() +
+            fmin(fmax(commit_every, (sgmc_seconds() - now) / commit_share), longest_wait);
     }
     if (now >= c->next_progress && !c->stopping) {
         report_progress(c);

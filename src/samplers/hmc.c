@@ -52,7 +52,7 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
     problem->checked = true;
     recipe->vectors = VECTORS;
     recipe->schedule.warmup = WARMUP;
-    recipe->schedule.thin = 1;
+    recipe->schedule.thin = 2;
     recipe->schedule.thin_open = true;
     return sgmc_schedule_plan(&recipe->schedule, problem->options, sgmc_steps_per_epoch(problem), 0,
                               error);
