@@ -1,5 +1,7 @@
 #include "models/model.h"
 
+#include "data/copies.h"
+
 #include <string.h>
 
 extern const sgmc_model_kind sgmc_linear, sgmc_logistic, sgmc_poisson, sgmc_softmax, sgmc_mlp;
@@ -29,7 +31,9 @@ sgmc_status sgmc_model_kind_find(const char *text, const sgmc_model_kind **kind,
                      "there is no model '%s'; 'sgmc sample --help' lists them", text);
 }
 
-sgmc_data_request sgmc_model_request(const sgmc_model_kind *kind, const sgmc_options *options) {
+sgmc_status sgmc_model_load(const sgmc_model_kind *kind, const sgmc_options *options,
+                            const sgmc_listener *listener, sgmc_data *data, sgmc_schema **schema,
+                            sgmc_error *error) {
     sgmc_data_request request = {.path = options->data,
                                  .labels = options->labels,
                                  .drop_missing = options->drop_missing,
@@ -47,7 +51,10 @@ sgmc_data_request sgmc_model_request(const sgmc_model_kind *kind, const sgmc_opt
         request.target_rule = options->likelihood == SGMC_LIKELIHOOD_CATEGORICAL
                                   ? SGMC_TARGET_CLASSES
                                   : SGMC_TARGET_REAL;
-    return request;
+    SGMC_TRY(sgmc_data_load(&request, listener, data, schema, error));
+    const bool fits_noise = kind->traits & SGMC_HAS_LAYERS && !(*schema)->targets[0].level_count;
+    return fits_noise && !data->weights ? sgmc_data_drop_copies(data, *schema, listener, error)
+                                        : SGMC_OK;
 }
 
 sgmc_status sgmc_model_restore(const json_t *description, const sgmc_schema *schema,

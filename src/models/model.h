@@ -45,8 +45,10 @@ struct sgmc_model {
 /* The kind that --model names. */
 sgmc_status sgmc_model_kind_find(const char *text, const sgmc_model_kind **kind, sgmc_error *error);
 
-/* How to read the training data for that kind. The request points into `options`. */
-sgmc_data_request sgmc_model_request(const sgmc_model_kind *kind, const sgmc_options *options);
+/* Reads the training data as that kind needs it. Release both even on failure. */
+sgmc_status sgmc_model_load(const sgmc_model_kind *kind, const sgmc_options *options,
+                            const sgmc_listener *listener, sgmc_data *data, sgmc_schema **schema,
+                            sgmc_error *error);
 
 /* `schema` must outlive the model. */
 sgmc_status sgmc_model_create(const sgmc_options *options, const sgmc_data *data,

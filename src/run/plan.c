@@ -63,11 +63,13 @@ static void copy_from_loader(sgmc_team *team, void *structure, size_t size, sgmc
         *pool = (sgmc_pool){0};
 }
 
-static sgmc_status load_data(sgmc_team *team, const sgmc_data_request *request,
-                             const sgmc_listener *listener, sgmc_plan *plan, sgmc_error *error) {
+static sgmc_status load_data(sgmc_team *team, const sgmc_model_kind *kind,
+                             const sgmc_options *options, const sgmc_listener *listener,
+                             sgmc_plan *plan, sgmc_error *error) {
     sgmc_data *data = &plan->data;
-    sgmc_status status =
-        team->loads ? sgmc_data_load(request, listener, data, &plan->schema, error) : SGMC_OK;
+    sgmc_status status = team->loads
+                             ? sgmc_model_load(kind, options, listener, data, &plan->schema, error)
+                             : SGMC_OK;
     SGMC_TRY(sgmc_team_agree(team, status, error));
     if (team->size == 1)
         return SGMC_OK;
@@ -85,7 +87,7 @@ static sgmc_status load_data(sgmc_team *team, const sgmc_data_request *request,
     sgmc_team_tell_all(team, &leaders, sizeof leaders);
     if (status == SGMC_OK && leaders != data->fingerprint)
         status = SGMC_FAIL(error, SGMC_BAD_DATA, "%s differs from node to node; copy it again",
-                           request->path);
+                           options->data);
     return sgmc_team_agree(team, status, error);
 }
 
@@ -162,8 +164,7 @@ sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
     SGMC_TRY(sgmc_team_agree(team, check_options(team, options, &kind, error), error));
     plan->header.seed = choose_seed(team, options);
     plan->header.chains = SGMC_OR(options->chains, (size_t)SGMC_MAX(CHAINS, team->size - 1));
-    const sgmc_data_request request = sgmc_model_request(kind, options);
-    SGMC_TRY(load_data(team, &request, voice, plan, error));
+    SGMC_TRY(load_data(team, kind, options, voice, plan, error));
     sgmc_status status =
         sgmc_model_create(options, &plan->data, plan->schema, voice, &plan->model, error);
     if (status == SGMC_OK)

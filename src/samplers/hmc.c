@@ -13,7 +13,9 @@ enum { WARMUP = 400, LEAST_WINDOW = 20, NOISE_WINDOW = 40, MOST_LEAPS = 1024, MO
  * and the last measures autocorrelation. */
 static const double window_ends[] = {0.1, 0.25, 0.55, 1};
 static const double goal_acceptance = 0.92, longest_step = 2, divergence = 1000;
-static const double goal_correlation = 0.08, most_noise = 0.01;
+static const double goal_correlation = 0.08, most_noise = 0.01, annealing_gain = 0.05;
+/* Colder than this, the posterior is too narrow and too far off centre for these coordinates. */
+static const double coldest = 1e-4;
 
 enum {
     GRADIENT,
@@ -35,7 +37,8 @@ enum {
 typedef struct {
     double energy, temperature; /* at which it and GRADIENT were found */
     double step_size, duration, log_steps;
-    double count; /* of the window */
+    double scaled_for; /* the temperature that SCALE suits */
+    double count;      /* of the window */
     double energy_base, energy_sum, energy_squares, energy_jumps;
     size_t window, noise_count;
 } state;
@@ -44,6 +47,11 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
     if (problem->options->precondition == SGMC_PRECONDITION_NONE)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
                          "--sampler hmc always scales its coordinates; drop --precondition none");
+    const sgmc_real *temperature = &problem->options->temperature;
+    if (temperature->given && fmin(temperature->value, temperature->last) < coldest)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "this sampler needs a --temperature of at least %g; use --sampler sgld",
+                         coldest);
     SGMC_TRY(sgmc_plan_gradient(problem, false, error));
     if (!(recipe->kind->traits & SGMC_HAS_BATCHES)) {
         problem->gradient = SGMC_GRADIENT_FULL;
@@ -203,10 +211,13 @@ static uint64_t choose_thin(const sgmc_walker *w, const state *s) {
     return (uint64_t)fmin(fmax(ceil(log(goal_correlation) / log(fmax(worst, 1e-3))), 1), MOST_THIN);
 }
 
+static void adapt_step(state *s, double acceptance, double gain) {
+    s->step_size = fmin(s->step_size * exp(gain * (acceptance - goal_acceptance)), longest_step);
+}
+
 static void adapt(sgmc_walker *w, state *s, double acceptance) {
     const size_t last = SGMC_COUNT(window_ends) - 1;
-    const double gain = 2 / sqrt(s->count + 4);
-    s->step_size = fmin(s->step_size * exp(gain * (acceptance - goal_acceptance)), longest_step);
+    adapt_step(s, acceptance, 2 / sqrt(s->count + 4));
     s->log_steps += log(s->step_size);
     if ((double)(w->step + 1) < window_ends[s->window] * (double)w->schedule.warmup)
         return;
@@ -230,9 +241,15 @@ static void step(sgmc_walker *w) {
     if (w->step == 0) {
         s->step_size = 1;
         s->duration = M_PI_2;
-        for (size_t i = 0; i < w->target->size; i++)
-            w->vectors[SCALE][i] = (float)sqrt(w->moment.temperature);
+        s->scaled_for = 1;
+        for (size_t i = 0; i < w->target->size; i++) {
+            w->vectors[SCALE][i] = 1;
+            w->position[i] *= (float)sqrt(fmin(w->moment.temperature, 1));
+        }
     }
+    for (size_t i = 0; i < w->target->size && s->scaled_for != w->moment.temperature; i++)
+        w->vectors[SCALE][i] *= (float)sqrt(w->moment.temperature / s->scaled_for);
+    s->scaled_for = w->moment.temperature;
     const bool warm = w->step < w->schedule.warmup;
     /* The first window is spent far from the center, where batches are noisier than they will be.
      */
@@ -256,6 +273,8 @@ static void step(sgmc_walker *w) {
     w->tally.divergent += error > divergence;
     if (warm)
         adapt(w, s, acceptance);
+    else if (w->schedule.first_temperature != w->schedule.last_temperature)
+        adapt_step(s, acceptance, annealing_gain); /* the target moves, so the step must follow */
 }
 
 const sgmc_sampler_kind sgmc_hmc = {

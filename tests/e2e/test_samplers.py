@@ -106,9 +106,10 @@ def test_a_network_samples_its_prior(options, law):
     assert stats.kstest(weights, law.cdf).statistic < 0.025
 
 
-def test_annealing_ends_at_the_last_temperature():
+@pytest.mark.parametrize("sampler", ["sgld", "auto"])
+def test_annealing_ends_at_the_last_temperature(sampler):
     design, y = table(400)
-    options = ["--sampler", "sgld", "--temperature", "4:0.01"]
+    options = ["--sampler", sampler, "--temperature", "4:0.01"]
     path = sample("data.csv", "run.h5", *LINEAR, *ALL_FLAT, *options)
     exact = flat_linear(design, y)
     with h5py.File(path) as file:
