@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_KEY = 256, HELP_KEY = '?', MOST_OPTIONS = 128 };
+enum { FIRST_KEY = 256, HELP_KEY = '?', USAGE_KEY = 255, MOST_OPTIONS = 128 };
 
 typedef struct {
     sgmc_options *options;
@@ -22,9 +22,11 @@ typedef struct {
 static error_t parse_option(int key, char *value, struct argp_state *state) {
     arguments *parsed = state->input;
     const char *name = NULL;
-    if (key == HELP_KEY) {
+    if (key == HELP_KEY || key == USAGE_KEY) {
         if (parsed->leads)
-            argp_state_help(state, stdout, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK);
+            argp_state_help(state, stdout,
+                            key == USAGE_KEY ? ARGP_HELP_USAGE
+                                             : ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK);
         parsed->helped = true;
         return ECANCELED;
     }
@@ -57,8 +59,9 @@ static size_t add_list(struct argp_option *entries, size_t count, const char *ti
 }
 
 static sgmc_status parse(int argc, char **argv, arguments *parsed) {
-    struct argp_option entries[MOST_OPTIONS] = {{"help", HELP_KEY, .doc = "show this list"}};
-    size_t count = 1;
+    struct argp_option entries[MOST_OPTIONS] = {{"help", HELP_KEY, .doc = "show this list"},
+                                                {"usage", USAGE_KEY, .doc = "show a short one"}};
+    size_t count = 2;
     const sgmc_option_info *info = NULL;
     for (size_t i = 0; (info = sgmc_option_at(i)); i++)
         if (strcmp(info->name, "data") != 0)

@@ -289,7 +289,7 @@ static void check_equilibrium(court *judge) {
         check_parameter_mixing(judge);
     check_temperature(judge, "kinetic", evidence->kinetic,
                       evidence->network ? NETWORK_KINETIC : POSTERIOR_TEMPERATURE);
-    if (!has_momenta(judge))
+    if (!evidence->network || !has_momenta(judge))
         check_temperature(judge, "configurational", evidence->configurational,
                           evidence->network ? NETWORK_CONFIGURATIONAL : POSTERIOR_TEMPERATURE);
     if (evidence->header->claim == SGMC_CLAIM_POSTERIOR && evidence->stein_chains)

@@ -17,16 +17,23 @@ void sgmc_schedule_set_thin(sgmc_schedule *s, uint64_t thin) {
 /* Spreads the draws over a budget. Only --epochs is a limit; a default budget stretches. */
 static sgmc_status divide(sgmc_schedule *s, const sgmc_options *options, uint64_t budget,
                           sgmc_error *error) {
-    const uint64_t planned = budget / (s->warm_cycles + s->cycles) * s->cycles;
+    uint64_t planned = budget / (s->warm_cycles + s->cycles) * s->cycles;
     s->cycles = SGMC_MIN(s->cycles, s->draws);
-    const uint64_t length = planned / s->cycles, room = (uint64_t)((double)length * s->share);
+    uint64_t length = planned / s->cycles, room = (uint64_t)((double)length * s->share);
     if (options->epochs.given && room < draws_per_cycle(s)) {
-        if (options->draws.given || !room)
+        /* Default draws give way first, then the cycles, then the warm-up. */
+        if (!options->draws.given)
+            s->draws = room ? room * s->cycles : SGMC_MIN(s->draws, (budget + 1) / 2);
+        if (s->draws > budget)
             return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                             "--epochs %g is %" PRIu64 " steps, enough for %" PRIu64
+                             "--epochs %g is %" PRIu64 " steps, too few for %" PRIu64
                              " draws; raise it, or lower --draws or --batch",
-                             options->epochs.value, budget, room * s->cycles);
-        s->draws = room * s->cycles;
+                             options->epochs.value, budget, s->draws);
+        if (options->draws.given || !room) {
+            s->warm_cycles = s->cycles = 1;
+            s->share = 1;
+            planned = length = room = SGMC_MAX(budget / 2, s->draws);
+        }
     }
     sgmc_schedule_set_thin(s, SGMC_OR(options->thin, SGMC_MAX(room / draws_per_cycle(s), 1)));
     if (!options->thin.given && room >= draws_per_cycle(s) && s->kind == SGMC_SCHEDULE_CYCLICAL)

@@ -19,6 +19,7 @@ typedef struct {
     double first_variance;                    /* of the first parameter alone, if not 0 */
     double apart;                             /* moves the last chain */
     double temperature, kinetic, divergent;   /* `kinetic` is over the temperature */
+    double noise;                             /* about a network's predictions */
     bool frozen, broken, network, stein_only; /* the last chain stands still, or has a NaN */
 } recipe;
 
@@ -73,6 +74,7 @@ static void fill_record(const recipe *run, const sgmc_run_header *header, const 
     memcpy(record + (run->network ? shape.probe : shape.draw), z, run->size * sizeof *z);
     stats[SGMC_STAT_TEMPERATURE] = run->temperature;
     stats[SGMC_STAT_DIVERGENT] = run->divergent;
+    stats[SGMC_STAT_PROBE_NOISE] = run->noise;
     part[SGMC_PART_KINETIC] = run->kinetic * run->temperature;
     part[SGMC_PART_CONFIGURATIONAL] = run->stein_only ? NAN : squares * run->temperature;
     part[SGMC_PART_RMS] = run->network ? sqrt(squares) : NAN;
@@ -236,6 +238,8 @@ START_TEST(networks_are_judged_by_their_claim) {
     ck_assert_str_eq(summary->parameters[1].name, "rms[w1]");
     run.apart = 8;
     assert_suspect(run, "predictions disagree");
+    run.noise = 100;
+    assert_noted(run, "differ little");
     run.kinetic = 2;
     assert_suspect(run, "too hot");
     run.claim = SGMC_CLAIM_EXPLORATION;

@@ -83,7 +83,7 @@ START_TEST(blocks_that_span_several_chunks_come_back) {
 END_TEST
 
 START_TEST(moments_are_nan_until_they_are_pooled_from_all_draws) {
-    enum { CHAINS = 3, DRAWS = 7, SIZE = 4 + 100 * 90, LEADING = 16 };
+    enum { CHAINS = 3, DRAWS = 7, SIZE = 4 + 100 * 90, LEADING = SGMC_STAT_COUNT + 11 };
     static double mean[SIZE], variance[SIZE];
     double count = -1, counts[CHAINS];
     stored_plan plan;

@@ -49,8 +49,9 @@ sgmc_problem *pose(size_t rows, const sgmc_options *options) {
     const sgmc_model_kind *kind = NULL;
     sgmc_error error;
     assert_ok(sgmc_model_kind_find(options->model, &kind, &error));
-    write_rows(options->data = "posed.csv", rows);
-    assert_ok(sgmc_model_load(kind, options, NULL, &data, &schema, &error));
+    sgmc_options named = *options;
+    write_rows(named.data = "posed.csv", rows);
+    assert_ok(sgmc_model_load(kind, &named, NULL, &data, &schema, &error));
     assert_ok(sgmc_model_create(options, &data, schema, NULL, &model, &error));
     assert_ok(sgmc_problem_create(options, model, &data, &problem, &error));
     if (model->regression)
