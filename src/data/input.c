@@ -13,8 +13,11 @@ enum { ZLIB_BUFFER = 64 << 10, LARGEST_READ = 1 << 30, BEST_DEFLATE_RATIO = 1032
 
 static size_t read_stream(sgmc_input *input, char *buffer, size_t bytes) {
     size_t done = 0;
-    while (done < bytes) {
-        int got = gzread(input->file, buffer + done, SGMC_MIN(bytes - done, LARGEST_READ));
+    /* gzerror tells of a cut-off stream only until the next read, so a short read is the last. */
+    while (done < bytes && !input->ended) {
+        const int wanted = (int)SGMC_MIN(bytes - done, LARGEST_READ);
+        int got = gzread(input->file, buffer + done, (unsigned)wanted);
+        input->ended = got < wanted;
         if (got < 0 && !input->system_error)
             input->system_error = errno;
         if (got <= 0)

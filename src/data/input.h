@@ -15,6 +15,7 @@ typedef struct {
     gzFile file;
     size_t file_size; /* 0 for a pipe */
     int system_error;
+    bool ended;
     /* Read to tell the format, and then handed out first, since a pipe cannot go back. */
     char head[4096];
     size_t head_size, head_used;

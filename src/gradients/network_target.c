@@ -75,9 +75,12 @@ static bool next_batch(sgmc_target *target, sgmc_random *random) {
 
 static void add_prior(void *context, const sgmc_piece *bare) {
     network_target *t = context;
-    sgmc_piece piece = *bare;
-    piece.precision = t->part_precisions[piece.part];
-    piece.precisions = t->precisions ? t->precisions + piece.offset : NULL;
+    sgmc_piece piece = {bare->offset,
+                        bare->count,
+                        bare->gradient,
+                        t->part_precisions[bare->part],
+                        t->precisions ? t->precisions + bare->offset : NULL,
+                        bare->part};
     if (t->with_prior && piece.offset < t->net->noise) {
         for (size_t i = 0; i < piece.count; i++) {
             double slope = 0;

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t rows;
     sgmc_grid grid;       /* holds them, with less than a line to spare */
     int32_t line, column; /* the next cell */
+    int32_t lines[SGMC_PERMUTED], columns[SGMC_PERMUTED]; /* where its run of cells goes */
 } sgmc_shuffle;
 
 sgmc_shuffle sgmc_shuffle_create(size_t rows);

@@ -16,6 +16,7 @@ struct sgmc_pass {
     const sgmc_data *data;
     sgmc_scaling scaling;
     size_t count, stride;
+    double scale;
     float *input;         /* [rows][padded(features)] */
     float *transposed;    /* a hidden layer's input, [rows][padded(units)] */
     float **units;        /* [depth + 1]: the input, then each layer's output or its gradient */
@@ -86,16 +87,18 @@ void sgmc_pass_load(sgmc_pass *pass, size_t count, const size_t *rows, double sc
     const sgmc_data *data = pass->data;
     const sgmc_layer_kernels *kernels = pass->model->kernels->layers;
     const size_t features = pass->model->network->layers[0].in, row_size = padded(features);
+    const bool same_weights = !data->weights && count == pass->count && scale == pass->scale;
     pass->count = count;
+    pass->scale = scale;
     for (size_t t = 0; t < schema->target_count && data->targets; t++) {
         const double center = schema->targets[t].center, factor = 1 / schema->targets[t].scale;
         for (size_t i = 0; i < count; i++)
             pass->targets[t * pass->stride + i] =
                 (float)((data->targets[rows[i] * schema->target_count + t] - center) * factor);
     }
-    for (size_t i = 0; i < count; i++)
-        pass->weights[i] = (float)(data->weights ? scale * data->weights[rows[i]] : scale);
-    memset(pass->weights + count, 0, (pass->stride - count) * sizeof(float));
+    for (size_t i = 0; i < pass->stride && !same_weights; i++)
+        pass->weights[i] =
+            i >= count ? 0 : (float)(data->weights ? scale * data->weights[rows[i]] : scale);
     kernels->gather_floats(&pass->scaling, count, rows, pass->input, row_size);
     if (schema->factor_count)
         load_indicators(pass, rows, row_size);
@@ -149,7 +152,7 @@ static double take_loss(sgmc_pass *pass, const float *parameters) {
     for (size_t t = 0; t < targets; t++) {
         float *log_variances = shared ? pass->log_variances : outputs + (targets + t) * stride;
         const float common = shared ? parameters[net->noise + t] : 0;
-        for (size_t i = 0; i < stride && shared; i++)
+        for (size_t i = 0, end = sgmc_round_up(pass->count, SGMC_PADDING); i < end && shared; i++)
             log_variances[i] = common;
         loss += kernels->losses->gaussian(pass->count, outputs + t * stride, log_variances,
                                           net->variance_floors[t], pass->targets + t * stride,

@@ -32,19 +32,28 @@ INLINE floats times_slope(sgmc_activation activation, floats x, floats saved) {
     return x * (activation == SGMC_TANH ? 1.0F - saved * saved : saved);
 }
 
-/* `rows` and `vectors` are constants after inlining, so the sums live in registers. */
-INLINE void run_tile(const sgmc_product *product, const ending *end, const float *a, size_t i,
-                     size_t j, int rows, int vectors) {
-    const size_t a_row = product->a_row, a_step = product->a_step, b_row = product->b_row;
-    const float *b = product->b + j;
+/* Rows of one panel of columns, with each pointer at the first of them. */
+typedef struct {
+    const float *a, *b, *bias, *saved;
+    float *c;
+    size_t rows, k, a_row, a_step, b_row, c_row;
+    size_t a_tile; /* from one tile of `a` to the next if they were packed, and otherwise 0 */
+    float floor;   /* 0 for ReLU, else minus infinity */
+} panel;
+
+/* `slope_of`, `rows` and `vectors` are constants after inlining, so the sums live in registers.
+ * The first is the activation of a backward pass, and otherwise the identity. */
+INLINE void run_tile(const panel *at, sgmc_activation slope_of, int rows, int vectors) {
+    const size_t a_row = at->a_row, a_step = at->a_step, b_row = at->b_row;
+    const float *a = at->a, *b = at->b;
     floats sums[TILE_ROWS][MOST_VECTORS];
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++)
 #pragma GCC unroll 4
         for (int v = 0; v < vectors; v++)
-            sums[r][v] = splat(end->bias ? end->bias[i + r] : 0);
+            sums[r][v] = splat(slope_of ? 0 : at->bias[r]);
 #pragma GCC unroll 2
-    for (size_t p = product->k; p > 0; p--, a += a_step, b += b_row) {
+    for (size_t p = at->k; p > 0; p--, a += a_step, b += b_row) {
         floats column[MOST_VECTORS];
 #pragma GCC unroll 4
         for (int v = 0; v < vectors; v++)
@@ -55,64 +64,75 @@ INLINE void run_tile(const sgmc_product *product, const ending *end, const float
             for (int v = 0; v < vectors; v++)
                 sums[r][v] += a[r * a_row] * column[v];
     }
-    const ending how = *end;
-    const size_t c_row = product->c_row;
-    float *c = product->c;
+    const floats floor = splat(at->floor);
+    const size_t c_row = at->c_row;
+    const float *saved = at->saved;
+    float *c = at->c;
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++)
 #pragma GCC unroll 4
         for (int v = 0; v < vectors; v++) {
-            size_t at = (i + r) * c_row + j + (size_t)v * LANES;
-            floats x = sums[r][v];
-            if (how.saved)
-                x = times_slope(how.activation, x, load(how.saved + at));
-            else if (how.activation == SGMC_RELU)
-                x = at_least(splat(0), x);
-            store(c + at, x);
+            const size_t i = r * c_row + (size_t)v * LANES;
+            store(c + i, slope_of ? times_slope(slope_of, sums[r][v], load(saved + i))
+                                  : at_least(floor, sums[r][v]));
         }
 }
 
-INLINE void run_rows(const sgmc_product *product, const ending *end, const float *a, size_t i,
-                     size_t j, size_t rows, int vectors) {
-    if (rows == 1)
-        run_tile(product, end, a, i, j, 1, vectors);
-    else if (rows == THIN_ROWS || vectors > TILE_VECTORS)
-        run_tile(product, end, a, i, j, THIN_ROWS, vectors);
-    else if (rows == 6)
-        run_tile(product, end, a, i, j, 6, vectors);
-    else if (rows == 5)
-        run_tile(product, end, a, i, j, 5, vectors);
-    else if (rows == 4)
-        run_tile(product, end, a, i, j, 4, vectors);
+INLINE void run_rows(panel *at, sgmc_activation slope_of, int rows, int vectors) {
+    run_tile(at, slope_of, rows, vectors);
+    at->rows -= rows;
+    if (!at->rows)
+        return;
+    at->a += at->a_tile ? at->a_tile : rows * at->a_row;
+    at->c += rows * at->c_row;
+    if (slope_of)
+        at->saved += rows * at->c_row;
     else
-        run_tile(product, end, a, i, j, 3, vectors);
+        at->bias += rows;
 }
 
-/* Rows `first` to `last` of one panel of columns. `a` is at row `first`; its tiles lie `a_tile`
- * apart if they were packed, and that is 0 otherwise. */
-INLINE void run_panel(const sgmc_product *product, const ending *end, const float *a, size_t a_tile,
-                      size_t first, size_t last, size_t j, int vectors) {
-    for (size_t i = first, rows = 0; i < last; i += rows) {
+INLINE void run_panel(panel *at, sgmc_activation slope_of, int vectors) {
+    while (at->rows) {
         /* Two middling tiles keep the multipliers busier than a full and a thin one. */
-        rows = last - i;
+        size_t rows = at->rows;
         if (rows > TILE_ROWS)
-            rows = rows < TILE_ROWS + 4 && !a_tile ? (rows + 1) / 2 : TILE_ROWS;
-        run_rows(product, end, a, i, j, rows, vectors);
-        a += a_tile ? a_tile : rows * product->a_row;
+            rows = rows < TILE_ROWS + 4 && !at->a_tile ? (rows + 1) / 2 : TILE_ROWS;
+        if (rows == 1)
+            run_rows(at, slope_of, 1, vectors);
+        else if (rows == THIN_ROWS || vectors > TILE_VECTORS)
+            run_rows(at, slope_of, THIN_ROWS, vectors);
+        else if (rows == 6)
+            run_rows(at, slope_of, 6, vectors);
+        else if (rows == 5)
+            run_rows(at, slope_of, 5, vectors);
+        else if (rows == 4)
+            run_rows(at, slope_of, 4, vectors);
+        else
+            run_rows(at, slope_of, 3, vectors);
     }
 }
 
-static __attribute__((noinline)) void run_any_panel(const sgmc_product *product, const ending *end,
-                                                    const float *a, size_t a_tile, size_t first,
-                                                    size_t last, size_t j, size_t vectors) {
+INLINE void run_width(panel *at, sgmc_activation slope_of, size_t vectors) {
     if (vectors == 4)
-        run_panel(product, end, a, a_tile, first, last, j, 4);
+        run_panel(at, slope_of, 4);
     else if (vectors == 3)
-        run_panel(product, end, a, a_tile, first, last, j, 3);
+        run_panel(at, slope_of, 3);
     else if (vectors == 2)
-        run_panel(product, end, a, a_tile, first, last, j, 2);
+        run_panel(at, slope_of, 2);
     else
-        run_panel(product, end, a, a_tile, first, last, j, 1);
+        run_panel(at, slope_of, 1);
+}
+
+static __attribute__((noinline)) void run_any_panel(panel *at, sgmc_activation slope_of,
+                                                    size_t vectors) {
+    if (slope_of == SGMC_IDENTITY)
+        run_width(at, SGMC_IDENTITY, vectors);
+    else if (slope_of == SGMC_RELU)
+        run_width(at, SGMC_RELU, vectors);
+    else if (slope_of == SGMC_TANH)
+        run_width(at, SGMC_TANH, vectors);
+    else
+        run_width(at, SGMC_SILU, vectors);
 }
 
 /* Copies rows `first` to `last` of a transposed `a` into tiles of [k][TILE_ROWS]. */
@@ -150,22 +170,35 @@ static void activate_block(const sgmc_product *product, const ending *end, size_
 }
 
 static void run_product(const sgmc_product *product, const ending *end) {
+    static const float no_bias[SGMC_PACKED_ROWS];
     const size_t vectors = (product->n + LANES - 1) / LANES;
     const bool packing = product->packed && product->m * product->k >= LEAST_PACKED;
-    sgmc_product view = *product;
-    view.a_step = packing ? TILE_ROWS : product->a_step;
     for (size_t first = 0; first < product->m;) {
         size_t last = product->m - first <= SGMC_PACKED_ROWS ? product->m : first + BLOCK_ROWS;
-        const float *a = packing ? product->packed : product->a + first * product->a_row;
-        const size_t a_tile = packing ? TILE_ROWS * product->k : 0;
         const size_t width = last - first <= THIN_ROWS ? MOST_VECTORS : TILE_VECTORS;
         const size_t edge = (vectors - 1) & ~(width - 1);
         if (packing)
             pack(product, first, last);
         /* The last panel goes first: what it spills into the next row is then overwritten. */
-        run_any_panel(&view, end, a, a_tile, first, last, edge * LANES, vectors - edge);
-        for (size_t v = 0; v < edge; v += width)
-            run_any_panel(&view, end, a, a_tile, first, last, v * LANES, width);
+        for (size_t turn = 0; turn <= edge; turn += width) {
+            const size_t j = (turn ? turn - width : edge) * LANES,
+                         corner = first * product->c_row + j;
+            panel at = {.a = packing ? product->packed : product->a + first * product->a_row,
+                        .b = product->b + j,
+                        .bias = end->bias ? end->bias + first : no_bias,
+                        .saved = end->saved ? end->saved + corner : NULL,
+                        .c = product->c + corner,
+                        .rows = last - first,
+                        .k = product->k,
+                        .a_row = product->a_row,
+                        .a_step = packing ? TILE_ROWS : product->a_step,
+                        .b_row = product->b_row,
+                        .c_row = product->c_row,
+                        .a_tile = packing ? TILE_ROWS * product->k : 0,
+                        .floor = end->activation == SGMC_RELU ? 0 : -INFINITY};
+            run_any_panel(&at, end->saved ? end->activation : SGMC_IDENTITY,
+                          turn ? width : vectors - edge);
+        }
         if (!end->saved && (end->activation == SGMC_TANH || end->activation == SGMC_SILU))
             activate_block(product, end, first, last);
         first = last;
@@ -219,16 +252,24 @@ static void transpose(size_t rows, size_t columns, const float *from, size_t fro
 }
 
 static void sum_rows(size_t rows, size_t columns, const float *from, size_t from_row, float *sums) {
-    for (size_t i = 0; i < rows; i++) {
-        floats sum = load(from + i * from_row);
-        for (size_t j = LANES; j < columns; j += LANES)
+    size_t i = 0;
+    for (; i + 4 <= rows; i += 4) {
+        floats four[4] = {{0}};
+        for (size_t j = 0; j < columns; j += LANES)
+            for (size_t r = 0; r < 4; r++)
+                four[r] += load(from + (i + r) * from_row + j);
+        const quad totals = sum_lanes_of_four(four);
+        memcpy(sums + i, &totals, sizeof totals);
+    }
+    for (; i < rows; i++) {
+        floats sum = {0};
+        for (size_t j = 0; j < columns; j += LANES)
             sum += load(from + i * from_row + j);
         sums[i] = sum_lanes(sum);
     }
 }
 
 typedef double four_doubles __attribute__((vector_size(32)));
-typedef float four_floats __attribute__((vector_size(16)));
 
 /* Centring is done in double, or a column of Unix times would lose its spread. */
 INLINE void scale_four(sgmc_element from_type, sgmc_element to_type, const sgmc_scaling *scaling,
@@ -239,7 +280,7 @@ INLINE void scale_four(sgmc_element from_type, sgmc_element to_type, const sgmc_
     for (int i = 0; i < 4; i++)
         x[i] = sgmc_element_get(from_type, from, j + i);
     x = (x - center) * factor;
-    const four_floats narrow = __builtin_convertvector(x, four_floats);
+    const quad narrow = __builtin_convertvector(x, quad);
     memcpy(to + j * to_type, to_type == SGMC_DOUBLE ? (const void *)&x : &narrow,
            4 * (size_t)to_type);
 }
@@ -342,15 +383,20 @@ INLINE ints turn(ints x, ints other, uint32_t key, int32_t size) {
 
 static void permute(const sgmc_grid *grid, int32_t line, int32_t column, int32_t *lines,
                     int32_t *columns) {
-    for (int first = 0; first < SGMC_PERMUTED; first += LANES) {
-        ints y = line + (ints){0}, x = column + first + lane_numbers();
-        for (int i = 0; i < SGMC_GRID_KEYS; i += 2) {
-            y = turn(y, x, grid->keys[i], grid->height);
-            x = turn(x, y, grid->keys[i + 1], grid->width);
-        }
-        memcpy(lines + first, &y, sizeof y);
-        memcpy(columns + first, &x, sizeof x);
+    enum { VECTORS = SGMC_PERMUTED / LANES };
+    ints y[VECTORS], x[VECTORS];
+    for (int v = 0; v < VECTORS; v++) {
+        y[v] = line + (ints){0};
+        x[v] = column + v * LANES + lane_numbers();
     }
+    for (int i = 0; i < SGMC_GRID_KEYS; i += 2) {
+        for (int v = 0; v < VECTORS; v++)
+            y[v] = turn(y[v], x[v], grid->keys[i], grid->height);
+        for (int v = 0; v < VECTORS; v++)
+            x[v] = turn(x[v], y[v], grid->keys[i + 1], grid->width);
+    }
+    memcpy(lines, y, sizeof y);
+    memcpy(columns, x, sizeof x);
 }
 
 const sgmc_layer_kernels SGMC_FOR_SET(sgmc_layers) = {

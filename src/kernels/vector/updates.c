@@ -4,7 +4,7 @@
 
 /* Noise is made a strip at a time, in the first-level cache, just before it is used. Short loops
  * let the processor overlap the long chains of the logarithm and the root. */
-enum { STRIP = 512 };
+enum { STRIP = 512, LEAST_FETCHED = 8192 };
 
 INLINE words rotate(words x, int bits) {
     return (x << bits) | (x >> (32 - bits));
@@ -77,7 +77,7 @@ INLINE void sweep(rule *move, pass at, size_t count, sgmc_random *random, sgmc_s
         size_t length = SGMC_MIN(count - first, STRIP);
         if (random) {
             /* Large layers live in main memory: fetch them while the noise is made. */
-            for (size_t i = 0; i < length; i += 16)
+            for (size_t i = 0; i < length && count > LEAST_FETCHED; i += 16)
                 __builtin_prefetch(at.x + first + i, 1);
             fill_strip(random, length, strip);
         }

@@ -159,13 +159,26 @@ INLINE floats rough_inverse_root(floats x) {
 #endif
 }
 
-INLINE float sum_lanes(floats x) {
-    typedef float quad __attribute__((vector_size(16)));
+typedef float quad __attribute__((vector_size(16)));
+
+INLINE quad fold(floats x) {
     quad parts[LANES / 4];
     memcpy(parts, &x, sizeof x);
     for (int i = 1; i < LANES / 4; i++)
         parts[0] += parts[i];
-    return (parts[0][0] + parts[0][2]) + (parts[0][1] + parts[0][3]);
+    return parts[0];
+}
+
+INLINE float sum_lanes(floats x) {
+    const quad q = fold(x);
+    return (q[0] + q[2]) + (q[1] + q[3]);
+}
+
+INLINE quad sum_lanes_of_four(const floats x[4]) {
+    const quad a = fold(x[0]), b = fold(x[1]), c = fold(x[2]), d = fold(x[3]);
+    const quad ab = (quad){a[0], b[0], a[1], b[1]} + (quad){a[2], b[2], a[3], b[3]};
+    const quad cd = (quad){c[0], d[0], c[1], d[1]} + (quad){c[2], d[2], c[3], d[3]};
+    return (quad){ab[0], ab[1], cd[0], cd[1]} + (quad){ab[2], ab[3], cd[2], cd[3]};
 }
 
 /* Single-precision exp and log are minimax polynomials, good to 3e-7. Inlined, they leave the
