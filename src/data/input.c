@@ -13,13 +13,13 @@ enum { ZLIB_BUFFER = 64 << 10, LARGEST_READ = 1 << 30, BEST_DEFLATE_RATIO = 1032
 
 static size_t read_stream(sgmc_input *input, char *buffer, size_t bytes) {
     size_t done = 0;
-    /* gzerror tells of a cut-off stream only until the next read, so a short read is the last. */
-    while (done < bytes && !input->ended) {
-        const int wanted = (int)SGMC_MIN(bytes - done, LARGEST_READ);
-        int got = gzread(input->file, buffer + done, (unsigned)wanted);
-        input->ended = got < wanted;
+    while (done < bytes) {
+        int got = gzread(input->file, buffer + done, SGMC_MIN(bytes - done, LARGEST_READ));
         if (got < 0 && !input->system_error)
             input->system_error = errno;
+        /* zlib 1.3.2 forgets at the next read that the stream was cut off. */
+        if (input->zlib_error == Z_OK)
+            gzerror(input->file, &input->zlib_error);
         if (got <= 0)
             break;
         done += (size_t)got;
@@ -129,8 +129,7 @@ size_t sgmc_input_read(sgmc_input *input, void *buffer, size_t bytes) {
 
 sgmc_status sgmc_input_check(const sgmc_input *input, const char *unit, size_t position,
                              sgmc_error *error) {
-    int code = Z_OK;
-    gzerror(input->file, &code);
+    const int code = input->zlib_error;
     if (code == Z_OK)
         return SGMC_OK;
     if (code == Z_ERRNO)

@@ -13,9 +13,8 @@ typedef struct {
     const char *path;
     sgmc_format format;
     gzFile file;
-    size_t file_size; /* 0 for a pipe */
-    int system_error;
-    bool ended;
+    size_t file_size;             /* 0 for a pipe */
+    int system_error, zlib_error; /* the first of each */
     /* Read to tell the format, and then handed out first, since a pipe cannot go back. */
     char head[4096];
     size_t head_size, head_used;
