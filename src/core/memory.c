@@ -67,13 +67,17 @@ void sgmc_pool_release(sgmc_pool *pool) {
     }
 }
 
+void sgmc_memory_discard(void *start, size_t bytes) {
+    advise(start, bytes, MADV_DONTNEED);
+}
+
 void sgmc_memory_move(void *to, void *from, size_t bytes) {
     char *source = from;
     for (size_t done = 0; done < bytes;) {
         size_t piece = (size_t)(align_up(source + done + 1, HUGE_PAGE) - (source + done));
         piece = SGMC_MIN(piece, bytes - done);
         memcpy((char *)to + done, source + done, piece);
-        advise(source + done, piece, MADV_DONTNEED);
+        sgmc_memory_discard(source + done, piece);
         done += piece;
     }
 }

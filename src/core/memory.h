@@ -24,6 +24,9 @@ char *sgmc_pool_format(sgmc_pool *pool, const char *format, ...)
 /* Frees everything. The pool may lie in memory that it owns. */
 void sgmc_pool_release(sgmc_pool *pool);
 
+/* Hands the pages back to the system. The memory stays allocated, with undefined contents. */
+void sgmc_memory_discard(void *start, size_t bytes);
+
 /* Copies `bytes` and hands the source's pages back to the system on the way, so that moving a
  * large array never needs room for two. The source stays allocated, with undefined contents. */
 void sgmc_memory_move(void *to, void *from, size_t bytes);

@@ -51,6 +51,14 @@ static void join(sgmc_team *team) {
     team->speaks = team->loads && first == 0;
 }
 
+static void start_mpi(void) {
+    const char *all = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    /* On one node, looking for network adapters only wastes 0.2 s. The user's own choice stands. */
+    if (all && here && strcmp(all, here) == 0)
+        setenv("OMPI_MCA_pml", "ob1", 0);
+    MPI_Init(NULL, NULL);
+}
+
 sgmc_status sgmc_team_create(sgmc_team **team, sgmc_error *error) {
     int started = 0;
     MPI_Initialized(&started);
@@ -71,7 +79,7 @@ sgmc_status sgmc_team_create(sgmc_team **team, sgmc_error *error) {
                         .speaks = true,
                         .started_mpi = launched && !started};
     if (made->started_mpi)
-        MPI_Init(NULL, NULL);
+        start_mpi();
     if (launched || started)
         MPI_Comm_size(MPI_COMM_WORLD, &made->size);
     if (made->size > 1)

@@ -127,6 +127,8 @@ static void step(sgmc_walker *w) {
     w->snapshot = left % every == 0 && left / every < count;
     if (w->snapshot)
         take_snapshot(w, s);
+    if (!left) /* which makes room for the draws */
+        sgmc_memory_discard(own(w, VELOCITY), w->target->size * sizeof(float));
 }
 
 static void draw(sgmc_walker *w) {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SCRATCH_COUNT = 1 << 16 }; /* doubles */
+enum { SCRATCH_COUNT = 1 << 16, SHORT_DRAW = 256 }; /* elements */
 
 struct sgmc_reader {
     const char *path;
@@ -217,16 +217,20 @@ static sgmc_status read_history(sgmc_reader *reader, slab *part, double *values,
     size_t draws = reader->draw_count, length = reader->header.chains * draws;
     /* Enough draws at a time that the transposition writes whole cache lines. */
     part->count = SGMC_MIN(part->count, SCRATCH_COUNT / 16);
-    size_t most = SCRATCH_COUNT / SGMC_MAX(part->count, 1);
-    for (part->chain = 0; part->chain < reader->header.chains; part->chain++) {
-        for (part->first_draw = 0; part->first_draw < draws; part->first_draw += part->draws) {
-            part->draws = SGMC_MIN(most, draws - part->first_draw);
-            SGMC_TRY(read_slab(reader, part, reader->scratch, error));
-            double *start = values + part->chain * draws + part->first_draw;
+    /* Part of a draw costs a system call for each, so short draws are read whole. */
+    slab whole = {.variable = part->variable,
+                  .count = reader->format.growing[part->variable].count};
+    slab *read = whole.count <= SHORT_DRAW ? &whole : part;
+    size_t most = SCRATCH_COUNT / SGMC_MAX(read->count, 1), skipped = part->first - read->first;
+    for (read->chain = 0; read->chain < reader->header.chains; read->chain++) {
+        for (read->first_draw = 0; read->first_draw < draws; read->first_draw += read->draws) {
+            read->draws = SGMC_MIN(most, draws - read->first_draw);
+            SGMC_TRY(read_slab(reader, read, reader->scratch, error));
+            double *start = values + read->chain * draws + read->first_draw;
             for (size_t i = 0; i < part->count; i++)
-                for (size_t row = 0; row < part->draws; row++)
+                for (size_t row = 0; row < read->draws; row++)
                     start[i * length + row] =
-                        sgmc_element_get(element, reader->scratch, row * part->count + i);
+                        sgmc_element_get(element, reader->scratch, row * read->count + skipped + i);
         }
     }
     return SGMC_OK;
