@@ -314,7 +314,7 @@ INLINE void prefetch(const char *start, size_t bytes) {
 /* Bytes lose nothing in float, which is several times quicker. */
 static void gather_pixels(const sgmc_scaling *scaling, size_t count, const size_t *rows, float *to,
                           size_t to_row) {
-    enum { COLUMNS = 1024, AHEAD = 2 };
+    enum { COLUMNS = 1024, AHEAD = 8 };
     float center[COLUMNS], factor[COLUMNS];
     for (size_t first = 0; first < scaling->width; first += COLUMNS) {
         const size_t width = SGMC_MIN(scaling->width - first, COLUMNS);

@@ -45,13 +45,16 @@ def fit(options: argparse.Namespace) -> tuple[Any, int]:
     x = (x - centre) / scale
     shape = (int(y.max()) if options.family == "softmax" else 1, x.shape[1] + 1)
     kernel = NUTS(
-        lambda: model(options.family, x, y, 1.0 if repeats is None else repeats, shape),
+        lambda *data: model(options.family, data[0], data[1], data[2], shape),
         dense_mass=True,
         target_accept_prob=options.acceptance,
         init_strategy=init_to_value(values={"weights": np.zeros(shape)}),
     )
-    chain = MCMC(kernel, num_warmup=options.warmup, num_samples=options.draws, progress_bar=False)
-    chain.run(jax.random.key(1))
+    # The data go in as arguments, and each iteration is its own call (which the progress bar
+    # implies): compiled as one loop over constants, 200,000 rows ran out of 24 GB.
+    chain = MCMC(kernel, num_warmup=options.warmup, num_samples=options.draws, jit_model_args=True)
+    data = (x, y, 1.0 if repeats is None else repeats)
+    chain.run(jax.random.key(1), *map(jax.numpy.asarray, data))
     draws = np.array(chain.get_samples()["weights"])
     draws[..., 1:] /= scale
     draws[..., 0] -= draws[..., 1:] @ centre
