@@ -137,8 +137,9 @@ sgmc_status sgmc_fitter_factor(sgmc_fitter *f, double scale, double ridge, doubl
     if (!eigenvalues)
         return SGMC_OUT_OF_MEMORY(error);
     assemble(f, scale, ridge, factor);
-    for (size_t i = 0; i < f->n * f->n; i++)
-        factor[i] = factor[i] * unit[i % f->n] * unit[i / f->n];
+    for (size_t i = 0; i < f->n; i++)
+        for (size_t j = 0; j < f->n; j++)
+            factor[i * f->n + j] = factor[i * f->n + j] * unit[i] * unit[j];
     if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', n, factor, n, eigenvalues) != 0)
         return SGMC_FAIL(
             error, SGMC_BAD_DATA,

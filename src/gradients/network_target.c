@@ -209,7 +209,8 @@ static double part_precision(const network_target *t, size_t part) {
         return t->with_prior ? 0 : sgmc_prior_precision(&problem->prior, 0);
     if (part + 1 == 2 * t->net->depth)
         return 1 / (free_sd * free_sd);
-    return (double)t->net->layers[part / 2].in / (t->net->images ? image_variance : table_variance);
+    const sgmc_layer *layer = &t->net->layers[part / 2];
+    return (double)layer->in / (t->net->images ? image_variance : table_variance);
 }
 
 static const sgmc_target_methods methods = {start, next_batch, evaluate, export,
@@ -221,7 +222,7 @@ sgmc_target *sgmc_network_target_create(const sgmc_problem *problem, sgmc_pool *
     network_target *t = SGMC_TAKE(pool, network_target, 1);
     if (!t)
         return NULL;
-    *t = (network_target){.base = {&methods, problem, size, problem->batch},
+    *t = (network_target){.base = {&methods, problem, .size = size, .batch = problem->batch},
                           .net = model->network,
                           .pass = sgmc_pass_create(model, problem->data, problem->batch, pool),
                           .shuffle = sgmc_shuffle_create(problem->data->rows),

@@ -120,7 +120,7 @@ sgmc_target *sgmc_regression_target_create(const sgmc_problem *problem, sgmc_poo
         return NULL;
     const sgmc_frame_kind best = fit->basis || fit->warps ? SGMC_FRAME_WHITE : SGMC_FRAME_DIAGONAL;
     *t = (regression_target){
-        .base = {&methods, problem, size},
+        .base = {&methods, problem, .size = size},
         .frame = sgmc_frame_create(problem->frame, model, &problem->priors, fit, pool),
         .white = sgmc_frame_create(best, model, &problem->priors, fit, pool),
         .theta = SGMC_TAKE(pool, double, size),

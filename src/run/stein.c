@@ -15,6 +15,12 @@ sgmc_stein sgmc_stein_create(size_t size, size_t draws, sgmc_pool *pool) {
                         .sums = SGMC_TAKE(pool, double, SGMC_STEIN_COUNT *size)};
 }
 
+/* Where entry `i` of a batch is summed. Its squares are summed `size` further on. */
+static double *sum_of(const sgmc_stein *stein, size_t i) {
+    return i < stein->size ? stein->sums + SGMC_STEIN_GRADIENT * stein->size + i
+                           : stein->sums + (SGMC_STEIN_SPREAD - 1) * stein->size + i;
+}
+
 void sgmc_stein_add(sgmc_stein *stein, double temperature) {
     const size_t size = stein->size;
     for (size_t i = 0; i < size; i++) {
@@ -24,8 +30,7 @@ void sgmc_stein_add(sgmc_stein *stein, double temperature) {
     if (++stein->count % stein->batch_length)
         return;
     for (size_t i = 0; i < 2 * size; i++) {
-        double *sum =
-            stein->sums + (i < size ? SGMC_STEIN_GRADIENT : SGMC_STEIN_SPREAD) * size + i % size;
+        double *sum = sum_of(stein, i);
         const double mean = stein->batch[i] / (double)stein->batch_length;
         sum[0] += mean;
         sum[size] += mean * mean;
@@ -37,8 +42,7 @@ void sgmc_stein_finish(sgmc_stein *stein) {
     const size_t size = stein->size, count = stein->count / stein->batch_length;
     const double batches = (double)count;
     for (size_t i = 0; i < 2 * size; i++) {
-        double *sum =
-            stein->sums + (i < size ? SGMC_STEIN_GRADIENT : SGMC_STEIN_SPREAD) * size + i % size;
+        double *sum = sum_of(stein, i);
         sum[0] /= batches;
         sum[size] = count < LEAST_BATCHES
                         ? NAN

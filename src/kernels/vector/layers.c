@@ -14,7 +14,7 @@ enum { THIN_ROWS = 2, MOST_VECTORS = 4 };
 typedef struct {
     const float *bias;
     sgmc_activation activation;
-    float *slopes;
+    float *slopes;      /* not null for SiLU's forward pass */
     const float *saved; /* not null for the backward pass */
 } ending;
 
@@ -158,7 +158,7 @@ static void activate_block(const sgmc_product *product, const ending *end, size_
     const size_t n = product->n;
     for (size_t i = first; i < last; i++) {
         float *row = product->c + i * product->c_row;
-        if (end->activation == SGMC_TANH) {
+        if (!end->slopes) {
             for (size_t j = 0; j < n; j += LANES)
                 store(row + j, activate(SGMC_TANH, load(row + j), NULL));
         } else {
@@ -186,7 +186,7 @@ static void run_product(const sgmc_product *product, const ending *end) {
             panel at = {.a = packing ? product->packed : product->a + first * product->a_row,
                         .b = product->b + j,
                         .bias = end->bias ? end->bias + first : no_bias,
-                        .saved = end->saved ? end->saved + corner : NULL,
+                        .saved = (end->saved ? end->saved : product->c) + corner,
                         .c = product->c + corner,
                         .rows = last - first,
                         .k = product->k,
@@ -199,7 +199,7 @@ static void run_product(const sgmc_product *product, const ending *end) {
             run_any_panel(&at, end->saved ? end->activation : SGMC_IDENTITY,
                           turn ? width : vectors - edge);
         }
-        if (!end->saved && (end->activation == SGMC_TANH || end->activation == SGMC_SILU))
+        if (!end->saved && (end->activation == SGMC_TANH || end->slopes))
             activate_block(product, end, first, last);
         first = last;
     }
@@ -211,7 +211,9 @@ static void multiply(const sgmc_product *product) {
 
 static void forward(const sgmc_product *product, const float *bias, sgmc_activation activation,
                     float *slopes) {
-    run_product(product, &(ending){.bias = bias, .activation = activation, .slopes = slopes});
+    run_product(product, &(ending){.bias = bias,
+                                   .activation = activation,
+                                   .slopes = activation == SGMC_SILU ? slopes : NULL});
 }
 
 static void backward(const sgmc_product *product, sgmc_activation activation, const float *saved) {
