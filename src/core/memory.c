@@ -43,6 +43,19 @@ void *sgmc_pool_take(sgmc_pool *pool, size_t count, size_t size) {
     return start;
 }
 
+void *sgmc_pool_keep(sgmc_pool *pool, void *start, size_t bytes) {
+    sgmc_kept *kept = SGMC_TAKE(pool, sgmc_kept, 1);
+    if (kept) {
+        *kept = (sgmc_kept){start, bytes, pool->kept};
+        pool->kept = kept;
+    }
+    return start;
+}
+
+void *sgmc_pool_take_kept(sgmc_pool *pool, size_t count, size_t size) {
+    return sgmc_pool_keep(pool, sgmc_pool_take(pool, count, size), count * size);
+}
+
 char *sgmc_pool_format(sgmc_pool *pool, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

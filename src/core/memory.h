@@ -9,6 +9,7 @@
  * one check, before any of them is used. */
 typedef struct {
     struct sgmc_allocation *newest;
+    struct sgmc_kept *kept; /* see sgmc_pool_keep; the newest first */
     bool failed;
 } sgmc_pool;
 
@@ -16,6 +17,20 @@ typedef struct {
  * are mapped on huge pages where the system has them, and cost nothing until touched. */
 void *sgmc_pool_take(sgmc_pool *pool, size_t count, size_t size);
 #define SGMC_TAKE(pool, type, count) ((type *)sgmc_pool_take(pool, count, sizeof(type)))
+
+/* Memory that a checkpoint saves and restores. It holds no pointers. */
+typedef struct sgmc_kept {
+    void *start;
+    size_t bytes;
+    struct sgmc_kept *older;
+} sgmc_kept;
+
+/* Marks memory as kept, and returns `start`, which may be null if the pool has failed. Between
+ * steps, a chain's future must depend on nothing that changes but what its pool keeps. */
+void *sgmc_pool_keep(sgmc_pool *pool, void *start, size_t bytes);
+void *sgmc_pool_take_kept(sgmc_pool *pool, size_t count, size_t size);
+#define SGMC_KEEP(pool, variable) sgmc_pool_keep(pool, &(variable), sizeof(variable))
+#define SGMC_TAKE_KEPT(pool, type, count) ((type *)sgmc_pool_take_kept(pool, count, sizeof(type)))
 
 /* A formatted string that the pool owns, or null. */
 char *sgmc_pool_format(sgmc_pool *pool, const char *format, ...)

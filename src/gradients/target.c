@@ -21,7 +21,8 @@ static sgmc_status name_parts(sgmc_problem *problem, sgmc_error *error) {
 
 sgmc_status sgmc_problem_create(const sgmc_options *options, const sgmc_model *model,
                                 const sgmc_data *data, sgmc_problem *problem, sgmc_error *error) {
-    *problem = (sgmc_problem){.options = options, .model = model, .data = data};
+    *problem = (sgmc_problem){
+        .options = options, .model = model, .data = data, .size = model->layout.size};
     SGMC_TRY(name_parts(problem, error));
     if (model->regression)
         return sgmc_priors_create(model, data, options, &problem->pool, &problem->priors, error);

@@ -11,6 +11,7 @@ typedef struct {
     const sgmc_options *options;
     const sgmc_model *model;
     const sgmc_data *data;
+    size_t size;        /* of the position, which need not be that of a draw */
     sgmc_priors priors; /* a regression's */
     sgmc_fit fit;       /* likewise; the caller fills it */
     sgmc_prior prior;   /* a network's --prior */
@@ -70,9 +71,10 @@ struct sgmc_target {
     const sgmc_target_methods *methods;
     const sgmc_problem *problem;
     size_t size;
-    size_t batch;       /* the rows that an estimate stands on */
-    uint64_t gradients; /* evaluations so far */
-    float blur;         /* a network's: the sd of noise that next_batch adds to the features */
+    size_t batch;        /* the rows that an estimate stands on */
+    uint64_t gradients;  /* evaluations so far */
+    const char *failure; /* why the last energy was not finite, if the target knows */
+    float blur;          /* a network's: the sd of noise that next_batch adds to the features */
     /* Coordinates that should stay at zero until the rest have found the data. */
     size_t late_offset, late_count;
 };

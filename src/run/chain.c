@@ -59,6 +59,9 @@ void sgmc_chain_destroy(sgmc_chain *chain) {
 
 static sgmc_status diverged(const sgmc_chain *chain, sgmc_error *error) {
     const sgmc_options *options = chain->plan->problem.options;
+    if (chain->walker.target->failure)
+        return SGMC_FAIL(error, SGMC_FAILED, "chain %zu failed at step %" PRIu64 ": %s",
+                         chain->index + 1, chain->walker.step, chain->walker.target->failure);
     return SGMC_FAIL(error, SGMC_FAILED, "chain %zu diverged at step %" PRIu64 "; %s",
                      chain->index + 1, chain->walker.step,
                      options->step_size.given       ? "lower --step-size, or leave it out"
@@ -178,7 +181,7 @@ static void finish(sgmc_chain *chain) {
     report->batch = w->target->batch;
     report->gradients = w->target->gradients;
     report->step_size = w->step_size / w->moment.factor;
-    for (size_t i = 0; i < w->target->size; i++)
+    for (size_t i = 0; i < chain->plan->header.layout.size; i++)
         chain->squares[i] /= (double)SGMC_MAX(report->moment_count - 1, 1);
     sgmc_stein_finish(&chain->stein);
 }
@@ -213,7 +216,7 @@ static const void *export_deviation(sgmc_chain *chain, size_t index) {
     w->recipe->kind->deviation(w, index, &from, &to);
     w->target->methods->export(w->target, to, result, NULL);
     w->target->methods->export(w->target, from, base, NULL);
-    for (size_t i = 0; i < w->target->size; i++)
+    for (size_t i = 0; i < chain->plan->header.layout.size; i++)
         if (chain->plan->header.layout.element == SGMC_FLOAT)
             ((float *)result)[i] -= ((const float *)base)[i];
         else

@@ -124,25 +124,24 @@ static sgmc_status fill_header(sgmc_plan *plan, sgmc_error *error) {
     const sgmc_problem *problem = &plan->problem;
     sgmc_run_header *header = &plan->header;
     SGMC_TRY(sgmc_recipe_plan(&plan->problem, header->chains, &plan->recipe, error));
-    *header = (sgmc_run_header){.command_line = problem->options->command_line,
-                                .sampler = plan->recipe.kind->name,
-                                .blas_core = openblas_get_corename(),
-                                .instruction_set = plan->model->kernels->name,
-                                .options = resolved_options(plan),
-                                .model = plan->model->description,
-                                .schema = sgmc_schema_encode(plan->schema),
-                                .seed = header->seed,
-                                .fingerprint = plan->data.fingerprint,
-                                .claim = plan->recipe.claim,
-                                .chains = header->chains,
-                                .draws = plan->recipe.schedule.draws,
-                                .layout = plan->model->layout,
-                                .parts = problem->parts,
-                                .probe_count = problem->probe_count,
-                                .direction_count = problem->checked && !plan->recipe.kind->draw
-                                                       ? plan->model->layout.size
-                                                       : 0,
-                                .deviation_count = plan->recipe.deviation_count};
+    *header = (sgmc_run_header){
+        .command_line = problem->options->command_line,
+        .sampler = plan->recipe.kind->name,
+        .blas_core = openblas_get_corename(),
+        .instruction_set = plan->model->kernels->name,
+        .options = resolved_options(plan),
+        .model = plan->model->description,
+        .schema = sgmc_schema_encode(plan->schema),
+        .seed = header->seed,
+        .fingerprint = plan->data.fingerprint,
+        .claim = plan->recipe.claim,
+        .chains = header->chains,
+        .draws = plan->recipe.schedule.draws,
+        .layout = plan->model->layout,
+        .parts = problem->parts,
+        .probe_count = problem->probe_count,
+        .direction_count = problem->checked && !plan->recipe.kind->draw ? problem->size : 0,
+        .deviation_count = plan->recipe.deviation_count};
     plan->record = sgmc_record_shape_of(header);
     return header->options && header->schema ? SGMC_OK : SGMC_OUT_OF_MEMORY(error);
 }

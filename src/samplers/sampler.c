@@ -1,24 +1,22 @@
-/* The list of samplers, and the choices that they share. */
+/* Finds a sampler by its name, and what `auto` stands for. */
 #include "samplers/sampler.h"
 
 #include <math.h>
 #include <string.h>
 
-extern const sgmc_sampler_kind sgmc_auto, sgmc_sgld, sgmc_hmc, sgmc_swag, sgmc_sghmc;
+#define SGMC_SAMPLER(kind) extern const sgmc_sampler_kind kind;
+#include "samplers/list.h"
+#undef SGMC_SAMPLER
+extern const sgmc_sampler_kind sgmc_cyclical;
 
-static const sgmc_sampler_kind *const kinds[] = {&sgmc_auto, &sgmc_sgld, &sgmc_hmc, &sgmc_swag};
-
-enum { BATCH = 128, DRAWS = 1000, NETWORK_DRAWS = 100, IMAGE_DRAWS = 30, PROBES = 200 };
-enum {
-    EPOCHS = 30,
-    LEAST_IMAGE_STEPS = 2000,
-    LEAST_STEPS = 8000,
-    USUAL_STEPS = 140000,
-    MOST_STEPS = 1000000
+static const sgmc_sampler_kind *const kinds[] = {
+#define SGMC_SAMPLER(kind) &kind,
+#include "samplers/list.h"
+#undef SGMC_SAMPLER
 };
+
+enum { DRAWS = 1000, NETWORK_DRAWS = 100, IMAGE_DRAWS = 30, PROBES = 200 };
 static const double most_file_bytes = 3.5e9;
-/* A chain's default work, in multiply-adds: about two seconds on one core. */
-static const double usual_work = 8e10;
 
 const char *sgmc_sampler_at(size_t index, const char **summary) {
     if (index >= SGMC_COUNT(kinds))
@@ -47,7 +45,7 @@ sgmc_status sgmc_sampler_choose(const sgmc_options *options, const sgmc_model_ki
          (!network && options->gradient == SGMC_GRADIENT_PLAIN)))
         *kind = &sgmc_sgld;
     if (*kind == &sgmc_auto && network)
-        *kind = &sgmc_sghmc;
+        *kind = &sgmc_cyclical;
     return sgmc_options_check_traits(options, model->traits | (*kind)->traits, name, error);
 }
 
@@ -65,75 +63,11 @@ sgmc_status sgmc_recipe_plan(sgmc_problem *problem, size_t chains, sgmc_recipe *
                             .claim = net ? SGMC_CLAIM_PREDICTIONS : SGMC_CLAIM_POSTERIOR};
     SGMC_TRY(sgmc_sampler_choose(problem->options, model->kind, &recipe->kind, error));
     if (recipe->kind == &sgmc_auto && !problem->fit.basis && !problem->fit.warps)
-        recipe->kind = &sgmc_sghmc;
+        recipe->kind = &sgmc_cyclical;
     SGMC_TRY(recipe->kind->plan(problem, recipe, error));
     if (net) { /* fewer probes where draws are many, or they would outweigh a small network */
         size_t affordable = SGMC_MAX((size_t)PROBES * DRAWS / recipe->schedule.draws, 4);
         problem->probe_count = SGMC_MIN(SGMC_MIN(PROBES, affordable), problem->data->rows);
     }
     return SGMC_OK;
-}
-
-static sgmc_status plan_regression(sgmc_problem *problem, bool textbook, sgmc_error *error) {
-    const sgmc_options *options = problem->options;
-    const sgmc_fit *fit = &problem->fit;
-    const bool fitted = fit->basis || options->prior_only;
-    if (!fitted && (options->gradient == SGMC_GRADIENT_CONTROL_VARIATE ||
-                    options->precondition == SGMC_PRECONDITION_DENSE))
-        return SGMC_FAIL(
-            error, SGMC_BAD_OPTIONS,
-            "control variates and a dense preconditioner need at most %d coefficients, "
-            "and this model has %zu; drop those options",
-            SGMC_MOST_DENSE, problem->model->regression->coefficients);
-    problem->gradient = options->gradient                        ? options->gradient
-                        : textbook || !fitted                    ? SGMC_GRADIENT_PLAIN
-                        : fit->few_rows && !options->batch.given ? SGMC_GRADIENT_FULL
-                                                                 : SGMC_GRADIENT_CONTROL_VARIATE;
-    if (problem->gradient == SGMC_GRADIENT_CONTROL_VARIATE && !options->batch.given && fit->batch)
-        problem->batch = fit->batch;
-    const int precondition = options->precondition ? options->precondition
-                             : textbook            ? SGMC_PRECONDITION_NONE
-                             : fitted              ? SGMC_PRECONDITION_DENSE
-                                                   : SGMC_PRECONDITION_DIAGONAL;
-    problem->frame = precondition == SGMC_PRECONDITION_NONE       ? SGMC_FRAME_CENTER
-                     : precondition == SGMC_PRECONDITION_DIAGONAL ? SGMC_FRAME_DIAGONAL
-                                                                  : SGMC_FRAME_WHITE;
-    problem->checked = fitted || problem->gradient == SGMC_GRADIENT_FULL;
-    return SGMC_OK;
-}
-
-sgmc_status sgmc_plan_gradient(sgmc_problem *problem, bool textbook, sgmc_error *error) {
-    const sgmc_options *options = problem->options;
-    problem->batch = SGMC_MIN(SGMC_OR(options->batch, BATCH), problem->data->rows);
-    if (problem->model->regression)
-        SGMC_TRY(plan_regression(problem, textbook, error));
-    else if (options->gradient == SGMC_GRADIENT_CONTROL_VARIATE ||
-             options->precondition >
-                 (textbook ? SGMC_PRECONDITION_NONE : SGMC_PRECONDITION_DIAGONAL))
-        return SGMC_FAIL(
-            error, SGMC_BAD_OPTIONS,
-            "a network has no control variates, and no preconditioner but the diagonal "
-            "one of --sampler auto; drop --gradient or --precondition");
-    if (options->gradient == SGMC_GRADIENT_FULL || problem->gradient == SGMC_GRADIENT_FULL)
-        problem->batch = problem->data->rows;
-    return SGMC_OK;
-}
-
-double sgmc_steps_per_epoch(const sgmc_problem *problem) {
-    return (double)problem->data->rows / (double)problem->batch;
-}
-
-uint64_t sgmc_plan_budget(const sgmc_problem *problem) {
-    const sgmc_network *net = problem->model->network;
-    const sgmc_regression *r = problem->model->regression;
-    const double size = (double)problem->model->layout.size;
-    const double passes = fmin(EPOCHS * sgmc_steps_per_epoch(problem), MOST_STEPS);
-    if (net && net->images)
-        return (uint64_t)fmax(passes, LEAST_IMAGE_STEPS);
-    /* Three products for each weight and row; an activation costs about thirty multiply-adds. */
-    double row = net ? 3 * size : 4 * (double)(r->outputs * (r->dense + 25));
-    for (size_t l = 0; net && l < net->depth; l++)
-        row += 30 * (double)net->layers[l].out;
-    const double affordable = usual_work / ((double)problem->batch * row + 50 * size);
-    return (uint64_t)fmax(fmax(fmin(affordable, USUAL_STEPS), LEAST_STEPS), passes);
 }

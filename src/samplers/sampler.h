@@ -1,4 +1,4 @@
-/* Samplers. Each is one file with one descriptor, and a line in the list in sampler.c. */
+/* Samplers. Each is one file with one descriptor, and a line in list.h. */
 #ifndef SGMC_SAMPLERS_SAMPLER_H
 #define SGMC_SAMPLERS_SAMPLER_H
 

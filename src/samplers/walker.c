@@ -6,19 +6,19 @@
 
 sgmc_status sgmc_walker_create(const sgmc_problem *problem, const sgmc_recipe *recipe,
                                uint64_t seed, sgmc_walker *walker, sgmc_error *error) {
-    const size_t size = problem->model->layout.size;
+    const size_t size = problem->size;
     *walker = (sgmc_walker){.recipe = recipe,
                             .updates = problem->model->kernels->updates,
                             .schedule = recipe->schedule};
     sgmc_pool *pool = &walker->pool;
     walker->target = sgmc_target_create(problem, pool);
-    walker->position = SGMC_TAKE(pool, float, size);
-    walker->state = sgmc_pool_take(pool, 1, recipe->kind->state_size);
+    walker->position = SGMC_TAKE_KEPT(pool, float, size);
+    walker->state = sgmc_pool_take_kept(pool, 1, recipe->kind->state_size);
     walker->sums = SGMC_TAKE(pool, sgmc_sums, problem->parts.length);
-    walker->tally.parts = SGMC_TAKE(pool, sgmc_sums, problem->parts.length);
+    walker->tally.parts = SGMC_TAKE_KEPT(pool, sgmc_sums, problem->parts.length);
     walker->vectors = SGMC_TAKE(pool, float *, recipe->vectors);
     for (size_t i = 0; i < recipe->vectors && !pool->failed; i++)
-        walker->vectors[i] = SGMC_TAKE(pool, float, size);
+        walker->vectors[i] = SGMC_TAKE_KEPT(pool, float, size);
     if (pool->failed)
         return SGMC_OUT_OF_MEMORY(error);
     sgmc_random_start(&walker->random, seed);

@@ -153,7 +153,7 @@ static void step(sgmc_walker *w) {
         target->methods->draw_scales(target, &w->random, w->position);
 }
 
-const sgmc_sampler_kind sgmc_sghmc = {
+const sgmc_sampler_kind sgmc_cyclical = {
     .name = "auto",
     .traits = SGMC_HAS_POSTERIOR | SGMC_HAS_BATCHES | SGMC_HAS_SCHEDULE,
     .kinetic = true,
