@@ -1,6 +1,7 @@
 #include "run/team.h"
 
 #include <limits.h>
+#include <sgmc/communicator.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,9 +39,9 @@ static void broadcast(void *bytes, size_t size, int root, MPI_Comm ranks) {
     await(&request);
 }
 
-static void join(sgmc_team *team) {
+static void join(sgmc_team *team, MPI_Comm communicator) {
     int node_rank = 0, first = 0;
-    MPI_Comm_dup(MPI_COMM_WORLD, &team->world);
+    MPI_Comm_dup(communicator, &team->world);
     MPI_Comm_rank(team->world, &team->rank);
     MPI_Comm_split_type(team->world, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL, &team->node);
     MPI_Comm_rank(team->node, &node_rank);
@@ -59,6 +60,27 @@ static void start_mpi(void) {
     MPI_Init(NULL, NULL);
 }
 
+static sgmc_status create_alone(sgmc_team **team, sgmc_error *error) {
+    if (!(*team = calloc(1, sizeof **team)))
+        return SGMC_OUT_OF_MEMORY(error);
+    **team = (sgmc_team){.size = 1, .node_size = 1, .loads = true, .speaks = true};
+    return SGMC_OK;
+}
+
+sgmc_status sgmc_team_create_on(MPI_Comm communicator, sgmc_team **team, sgmc_error *error) {
+    int started = 0;
+    MPI_Initialized(&started);
+    if (!started || communicator == MPI_COMM_NULL)
+        return SGMC_FAIL(
+            error, SGMC_BAD_OPTIONS,
+            "a team needs a communicator; call MPI_Init first, or use sgmc_team_create");
+    SGMC_TRY(create_alone(team, error));
+    MPI_Comm_size(communicator, &(*team)->size);
+    if ((*team)->size > 1)
+        join(*team, communicator);
+    return SGMC_OK;
+}
+
 sgmc_status sgmc_team_create(sgmc_team **team, sgmc_error *error) {
     int started = 0;
     MPI_Initialized(&started);
@@ -70,20 +92,11 @@ sgmc_status sgmc_team_create(sgmc_team **team, sgmc_error *error) {
             "%s tasks were started in a way that Open MPI cannot join; use its mpirun, "
             "or srun --mpi=pmix",
             tasks);
-    sgmc_team *made = *team = calloc(1, sizeof *made);
-    if (!made)
-        return SGMC_OUT_OF_MEMORY(error);
-    *made = (sgmc_team){.size = 1,
-                        .node_size = 1,
-                        .loads = true,
-                        .speaks = true,
-                        .started_mpi = launched && !started};
-    if (made->started_mpi)
+    if (launched && !started)
         start_mpi();
-    if (launched || started)
-        MPI_Comm_size(MPI_COMM_WORLD, &made->size);
-    if (made->size > 1)
-        join(made);
+    SGMC_TRY(launched || started ? sgmc_team_create_on(MPI_COMM_WORLD, team, error)
+                                 : create_alone(team, error));
+    (*team)->started_mpi = launched && !started;
     return SGMC_OK;
 }
 
