@@ -1,0 +1,34 @@
+# libsgmc, static and shared, and the command.
+
+# The vector kernels: one set of sources, compiled once for each instruction set.
+set(instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+endif()
+set(flags_avx2 -mavx2 -mfma)
+set(flags_avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
+file(GLOB vector_sources CONFIGURE_DEPENDS src/kernels/vector/*.c)
+foreach(set IN LISTS instruction_sets)
+  add_library(kernels_${set} OBJECT ${vector_sources})
+  target_compile_definitions(kernels_${set} PRIVATE SGMC_INSTRUCTION_SET=${set})
+  target_compile_options(kernels_${set} PRIVATE ${flags_${set}} -ffp-contract=fast)
+  target_link_libraries(kernels_${set} PRIVATE sgmc_dependencies)
+  list(APPEND objects $<TARGET_OBJECTS:kernels_${set}>)
+endforeach()
+
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "src/cli/[^/]*$")
+add_library(sgmc_objects OBJECT ${library_sources})
+target_link_libraries(sgmc_objects PRIVATE sgmc_dependencies)
+list(APPEND objects $<TARGET_OBJECTS:sgmc_objects>)
+
+add_library(sgmc_static STATIC ${objects})
+add_library(sgmc_shared SHARED ${objects})
+set_target_properties(sgmc_static sgmc_shared PROPERTIES OUTPUT_NAME sgmc)
+target_link_libraries(sgmc_static PUBLIC sgmc_dependencies)
+target_link_libraries(sgmc_shared PRIVATE sgmc_dependencies)
+target_include_directories(sgmc_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(sgmc ${command_sources})
+target_link_libraries(sgmc PRIVATE sgmc_static)
