@@ -11,6 +11,7 @@ const char *const sgmc_likelihood_names[] = {"gaussian", "heteroscedastic", "cat
 const char *const sgmc_activation_names[] = {"relu", "tanh", "silu", NULL};
 static const char *const inits[] = {"xavier", "he", "uniform", "sparse", NULL};
 const char *const sgmc_gradient_names[] = {"plain", "control-variate", "full", NULL};
+static const char *const optimizers[] = {"sgd", "adam", "adamw", NULL};
 static const char *const preconditioners[] = {"none", "diagonal", "dense", NULL};
 const char *const sgmc_schedule_names[] = {"constant", "polynomial", "cyclical", NULL};
 
@@ -63,17 +64,22 @@ static const option table[] = {
     {{"init", "NAME", "xavier, he, uniform or sparse (default: variance 1 / fan-in)"},
      CHOICE(init, inits),
      .needs = SGMC_HAS_LAYERS},
+    {{"init-from", "FILE", "start from a run file's last draws, or from a PyTorch .safetensors"},
+     TEXT(init_from)},
+    {{"batch-norm", NULL, "normalise each hidden layer; for sgd, swa, swag and dropout"},
+     SWITCH(batch_norm),
+     .needs = SGMC_HAS_LAYERS | SGMC_HAS_BATCH_NORM},
     {{"prior", "PRIOR",
       "on coefficients or weights: flat, normal(m,s), student_t(df,m,s), cauchy(m,s) or "
       "laplace(m,s)"},
      TEXT(prior),
-     .needs = SGMC_HAS_POSTERIOR},
+     .needs = SGMC_HAS_PRIOR},
     {{"prior-intercept", "PRIOR", "on the intercept at the mean of the features"},
      TEXT(prior_intercept),
-     .needs = SGMC_HAS_POSTERIOR | SGMC_HAS_COEFFICIENTS},
+     .needs = SGMC_HAS_PRIOR | SGMC_HAS_COEFFICIENTS},
     {{"prior-sigma", "PRIOR", "on linear's sigma, cut at zero; also exponential(rate)"},
      TEXT(prior_sigma),
-     .needs = SGMC_HAS_POSTERIOR | SGMC_HAS_SIGMA_PRIOR},
+     .needs = SGMC_HAS_PRIOR | SGMC_HAS_SIGMA_PRIOR},
     {{"prior-only", NULL, "ignore the targets and sample the prior"},
      SWITCH(prior_only),
      .needs = SGMC_HAS_POSTERIOR},
@@ -84,7 +90,7 @@ static const option table[] = {
     {{"warmup", "STEPS", "discarded before sampling starts"}, WHOLE(warmup, 0, 1e12)},
     {{"thin", "STEPS", "from one kept draw to the next"},
      WHOLE(thin, 1, 1e9),
-     .needs = SGMC_HAS_POSTERIOR},
+     .needs = SGMC_HAS_THINNING},
     {{"epochs", "N", "each chain's budget in passes over the data, in place of those two"},
      REAL(epochs, 1e-6, 1e7)},
     {{"batch", "ROWS", "rows per step"}, WHOLE(batch, 1, 1e12), .needs = SGMC_HAS_BATCHES},
@@ -105,18 +111,37 @@ static const option table[] = {
      .least = 1e-12,
      .most = 1e12,
      .needs = SGMC_HAS_POSTERIOR},
-    {{"learning-rate", "RATE", "swag's, on the mean loss"},
+    {{"optimizer", "NAME", "sgd, adam or adamw, for sgd, swa, swag, dropout and vi"},
+     CHOICE(optimizer, optimizers),
+     .needs = SGMC_HAS_OPTIMISER},
+    {{"learning-rate", "RATE", "the optimizer's, on the mean loss"},
      REAL(learning_rate, 1e-30, 1e30),
      .needs = SGMC_HAS_OPTIMISER},
-    {{"momentum", "M", "swag's (default: 0.9)"},
+    {{"momentum", "M", "the optimizer's; Adam's first beta (default: 0.9)"},
      REAL(momentum, 0, 0.9999),
      .needs = SGMC_HAS_OPTIMISER},
-    {{"weight-decay", "D", "swag's, on the mean loss"},
+    {{"weight-decay", "D", "the optimizer's, on the mean loss"},
      REAL(weight_decay, 0, 1e6),
      .needs = SGMC_HAS_OPTIMISER},
     {{"swag-rank", "K", "deviations that swag keeps; 0 for a diagonal covariance (default: 20)"},
      WHOLE(swag_rank, 0, 1000),
-     .needs = SGMC_HAS_OPTIMISER},
+     .needs = SGMC_HAS_DEVIATIONS},
+    {{"swa-start", "WHEN",
+      "of averaging: a share of the run if below 1; else an epoch with --epochs, or a step"},
+     REAL(swa_start, 0, 1e12),
+     .needs = SGMC_HAS_AVERAGE},
+    {{"swa-every", "STEPS", "from one averaged iterate to the next"},
+     WHOLE(swa_every, 1, 1e12),
+     .needs = SGMC_HAS_AVERAGE},
+    {{"swa-rate", "RATE", "the learning rate while averaging; with cycles, the lowest"},
+     REAL(swa_rate, 1e-30, 1e30),
+     .needs = SGMC_HAS_AVERAGE},
+    {{"swa-cycle", "STEPS", "the length of a cycle of the rate while averaging"},
+     WHOLE(swa_cycle, 2, 1e12),
+     .needs = SGMC_HAS_AVERAGE},
+    {{"dropout-rate", "P", "the chance that dropout silences a hidden unit"},
+     REAL(dropout_rate, 0, 0.99),
+     .needs = SGMC_HAS_DROPOUT},
     {{"seed", "N", "default: random; printed and stored"}, WHOLE(seed, 0, 0x1p64)},
 };
 
@@ -250,9 +275,16 @@ sgmc_status sgmc_options_set(sgmc_options *options, const char *name, const char
 }
 
 sgmc_status sgmc_options_check(const sgmc_options *options, sgmc_error *error) {
-    static const char *const clashes[][2] = {
-        {"header", "no-header"}, {"epochs", "warmup"},       {"epochs", "thin"},
-        {"prior-only", "batch"}, {"prior-only", "gradient"}, {"no-intercept", "prior-intercept"}};
+    static const char *const clashes[][2] = {{"header", "no-header"},
+                                             {"epochs", "warmup"},
+                                             {"epochs", "thin"},
+                                             {"prior-only", "batch"},
+                                             {"prior-only", "gradient"},
+                                             {"no-intercept", "prior-intercept"},
+                                             {"init", "init-from"},
+                                             {"weight-decay", "prior"},
+                                             {"weight-decay", "prior-intercept"},
+                                             {"weight-decay", "prior-sigma"}};
     if (!options->data)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "name the data file to sample from");
     if (!options->model)

@@ -15,8 +15,14 @@ enum {
     SGMC_HAS_LAYERS = 1 << 1,
     SGMC_HAS_SIGMA_PRIOR = 1 << 2,
     SGMC_MODEL_TRAITS = (1 << 3) - 1,
-    SGMC_HAS_POSTERIOR = 1 << 3, /* it samples, under a prior */
+    SGMC_HAS_PRIOR = 1 << 24,
+    SGMC_HAS_THINNING = 1 << 25,
+    SGMC_HAS_POSTERIOR = 1 << 3 | SGMC_HAS_PRIOR | SGMC_HAS_THINNING, /* it samples one */
     SGMC_HAS_OPTIMISER = 1 << 4,
+    SGMC_HAS_AVERAGE = 1 << 26,
+    SGMC_HAS_DEVIATIONS = 1 << 27,
+    SGMC_HAS_DROPOUT = 1 << 28,
+    SGMC_HAS_BATCH_NORM = 1 << 29,
     SGMC_HAS_BATCHES = 1 << 5,
     SGMC_HAS_STEP_SIZE = 1 << 6,
     SGMC_HAS_SCHEDULE = 1 << 7,
@@ -27,6 +33,7 @@ enum { SGMC_LIKELIHOOD_GAUSSIAN = 1, SGMC_LIKELIHOOD_HETEROSCEDASTIC, SGMC_LIKEL
 enum { SGMC_INIT_XAVIER = 1, SGMC_INIT_HE, SGMC_INIT_UNIFORM, SGMC_INIT_SPARSE };
 enum { SGMC_GRADIENT_PLAIN = 1, SGMC_GRADIENT_CONTROL_VARIATE, SGMC_GRADIENT_FULL };
 enum { SGMC_PRECONDITION_NONE = 1, SGMC_PRECONDITION_DIAGONAL, SGMC_PRECONDITION_DENSE };
+enum { SGMC_OPTIMIZER_SGD = 1, SGMC_OPTIMIZER_ADAM, SGMC_OPTIMIZER_ADAMW };
 enum { SGMC_SCHEDULE_CONSTANT = 1, SGMC_SCHEDULE_POLYNOMIAL, SGMC_SCHEDULE_CYCLICAL };
 
 /* The names of choices from 1 on, ending in null. */
@@ -56,6 +63,11 @@ struct sgmc_options {
     int likelihood, activation, init, gradient, precondition, schedule;
     sgmc_whole chains, draws, warmup, thin, batch, seed, swag_rank;
     sgmc_real epochs, step_size, temperature, learning_rate, momentum, weight_decay;
+    const char *init_from;
+    bool batch_norm;
+    int optimizer;
+    sgmc_whole swa_every, swa_cycle;
+    sgmc_real swa_start, swa_rate, dropout_rate;
     json_t *given; /* name to text, or to true for a switch */
     sgmc_pool pool;
 };

@@ -157,7 +157,7 @@ static void deviation(sgmc_walker *w, size_t index, const float **from, const fl
 const sgmc_sampler_kind sgmc_swag = {
     .name = "swag",
     .summary = "a Gaussian fitted to the iterates of SGD: quick, and approximate",
-    .traits = SGMC_HAS_OPTIMISER | SGMC_HAS_BATCHES,
+    .traits = SGMC_HAS_OPTIMISER | SGMC_HAS_BATCHES | SGMC_HAS_DEVIATIONS,
     .state_size = sizeof(state),
     .plan = plan,
     .step = step,
