@@ -48,6 +48,15 @@ typedef struct {
     sgmc_scores scores;
 } sgmc_target_scores;
 
+/* A forecast probability, how often the event came about, and the share of rows behind both. */
+typedef struct {
+    double predicted, observed, share;
+} sgmc_calibration_point;
+
+typedef struct {
+    double feature, target; /* a class is its index, from 0 */
+} sgmc_data_point;
+
 typedef struct {
     size_t rows; /* that were scored: those of weight 0 are not */
     bool classification;
@@ -55,6 +64,12 @@ typedef struct {
     sgmc_scores scores;
     size_t target_count;
     sgmc_target_scores *targets;
+    /* For classes, the occupied bins of `ece`; otherwise central intervals from 5% to 95%. */
+    size_t calibration_count;
+    sgmc_calibration_point *calibration;
+    /* Up to 1,000 evenly spaced rows, if there is one target and one feature, a number. */
+    size_t point_count;
+    sgmc_data_point *points;
 } sgmc_evaluation;
 
 /* Scores the data. Unless `pointwise` is null, it names a netCDF file that receives the

@@ -6,16 +6,19 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { JSON = 256, POINTWISE };
+enum { JSON = 256, PLOT_DATA, POINTWISE };
 
 typedef struct {
     sgmc_predict_inputs inputs;
-    bool json;
+    bool json, plot_data;
     const char *pointwise;
 } arguments;
 
 static const struct argp_option options[] = {
     {"json", JSON, .doc = "Print the scores as JSON"},
+    {"plot-data", PLOT_DATA,
+     .doc = "Print JSON that also has the calibration curve and, where there is one feature, some "
+            "of the rows"},
     {"pointwise", POINTWISE, "FILE",
      .doc = "Also write the log-likelihood of each row under each draw, for arviz.loo"},
     {0},
@@ -29,6 +32,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         return 0;
     case JSON:
         parsed->json = true;
+        return 0;
+    case PLOT_DATA:
+        parsed->json = parsed->plot_data = true;
         return 0;
     case POINTWISE:
         parsed->pointwise = text;
@@ -86,7 +92,24 @@ static json_t *encode_scores(const sgmc_evaluation *evaluation, const sgmc_score
     return object;
 }
 
-static sgmc_status print_json(const sgmc_evaluation *evaluation, sgmc_error *error) {
+static void add_plot_data(const sgmc_evaluation *evaluation, json_t *root, int *failed) {
+    json_t *calibration = json_array(), *points = json_array();
+    for (size_t i = 0; i < evaluation->calibration_count; i++) {
+        const sgmc_calibration_point *point = &evaluation->calibration[i];
+        *failed |= json_array_append_new(
+            calibration, json_pack("{sf sf sf}", "predicted", point->predicted, "observed",
+                                   point->observed, "share", point->share));
+    }
+    for (size_t i = 0; i < evaluation->point_count; i++) {
+        const sgmc_data_point *point = &evaluation->points[i];
+        *failed |= json_array_append_new(points, json_pack("[ff]", point->feature, point->target));
+    }
+    *failed |= json_object_set_new(root, "calibration", calibration);
+    *failed |= json_object_set_new(root, "points", points);
+}
+
+static sgmc_status print_json(const sgmc_evaluation *evaluation, bool plot_data,
+                              sgmc_error *error) {
     int failed = 0;
     json_t *root = encode_scores(evaluation, &evaluation->scores, &failed);
     if (evaluation->target_count > 1) {
@@ -97,6 +120,8 @@ static sgmc_status print_json(const sgmc_evaluation *evaluation, sgmc_error *err
         }
         failed |= json_object_set_new(root, "outputs", outputs);
     }
+    if (plot_data)
+        add_plot_data(evaluation, root, &failed);
     if (failed) {
         snprintf(error->message, sizeof error->message, "out of memory");
     } else {
@@ -123,7 +148,7 @@ static sgmc_status run(int argc, char **argv, sgmc_error *error) {
     if (status != SGMC_OK)
         return status;
     if (parsed.json)
-        status = print_json(evaluation, error);
+        status = print_json(evaluation, parsed.plot_data, error);
     else
         print_text(evaluation);
     sgmc_evaluation_destroy(evaluation);

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { MOST_POINTS = 1000 };
+
 typedef struct {
     sgmc_predictive predictive;
     sgmc_pointwise *pointwise;
@@ -63,10 +65,10 @@ static sgmc_status score_values(void *context, const sgmc_row *row, sgmc_error *
 
         double residual = value - self->mixture->mean;
         double crps = sgmc_mixture_crps(self->mixture, value);
-        bool covered = sgmc_mixture_covers(self->mixture, value, 0.05);
+        sgmc_rank rank = sgmc_mixture_rank(self->mixture, value);
         sgmc_tally_row(&self->by_target[target], share, log_lik);
-        sgmc_tally_value(&self->by_target[target], share, residual, crps, covered);
-        sgmc_tally_value(&self->all, share / (double)targets, residual, crps, covered);
+        sgmc_tally_value(&self->by_target[target], share, residual, crps, rank);
+        sgmc_tally_value(&self->all, share / (double)targets, residual, crps, rank);
     }
     sgmc_tally_row(&self->all, share, targets == 1 ? log_lik : log_mean(self, self->joint));
     return keep_row(self, row->index, self->joint, error);
@@ -106,12 +108,29 @@ static sgmc_status score_rows(scorer *self, sgmc_error *error) {
     return pool->failed ? SGMC_OUT_OF_MEMORY(error) : sgmc_sweep_run(&sweep, predictive, error);
 }
 
+static size_t pick_points(const sgmc_predictive *predictive, sgmc_data_point *points) {
+    const sgmc_schema *schema = predictive->schema;
+    const sgmc_data *data = &predictive->data;
+    if (schema->numeric_count != 1 || schema->factor_count || schema->target_count != 1)
+        return 0;
+    const size_t count = SGMC_MIN(data->rows, MOST_POINTS);
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = i * data->rows / count;
+        points[i] = (sgmc_data_point){sgmc_element_get(data->element, data->numeric, row),
+                                      data->targets[row]};
+    }
+    return count;
+}
+
 static sgmc_status report(const scorer *self, sgmc_evaluation **evaluation, sgmc_error *error) {
     const sgmc_schema *schema = self->predictive.schema;
     bool classification = self->predictive.family == SGMC_CATEGORICAL;
     sgmc_pool pool = {0};
     owned_evaluation *owned = SGMC_TAKE(&pool, owned_evaluation, 1);
     sgmc_target_scores *targets = SGMC_TAKE(&pool, sgmc_target_scores, schema->target_count);
+    sgmc_calibration_point *calibration =
+        SGMC_TAKE(&pool, sgmc_calibration_point, SGMC_CALIBRATION_INTERVALS);
+    sgmc_data_point *points = SGMC_TAKE(&pool, sgmc_data_point, MOST_POINTS);
     for (size_t i = 0; !pool.failed && i < schema->target_count; i++) {
         targets[i].name = sgmc_pool_format(&pool, "%s", schema->targets[i].name);
         targets[i].scores = sgmc_tally_scores(&self->by_target[i], classification);
@@ -127,6 +146,10 @@ static sgmc_status report(const scorer *self, sgmc_evaluation **evaluation, sgmc
         .scores = sgmc_tally_scores(&self->all, classification),
         .target_count = schema->target_count,
         .targets = targets,
+        .calibration_count = sgmc_tally_calibration(&self->all, classification, calibration),
+        .calibration = calibration,
+        .point_count = pick_points(&self->predictive, points),
+        .points = points,
     };
     *evaluation = &owned->evaluation;
     return SGMC_OK;

@@ -206,8 +206,7 @@ static double cdf(const sgmc_mixture *mixture, double value) {
     return mixture->table[SGMC_MIN((size_t)value, mixture->tabulated - 1)];
 }
 
-bool sgmc_mixture_covers(const sgmc_mixture *mixture, double value, double tail) {
+sgmc_rank sgmc_mixture_rank(const sgmc_mixture *mixture, double value) {
     double through = cdf(mixture, value);
-    double below = mixture->discrete ? cdf(mixture, value - 1) : through;
-    return through >= tail && below < 1 - tail;
+    return (sgmc_rank){mixture->discrete ? cdf(mixture, value - 1) : through, through};
 }

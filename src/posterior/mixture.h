@@ -53,8 +53,16 @@ void sgmc_mixture_log_likelihoods(sgmc_mixture *mixture, double value, double *e
 /* The least value at which the distribution function reaches `level`. */
 double sgmc_mixture_quantile(const sgmc_mixture *mixture, double level);
 
-/* Whether `value` lies between the quantiles at `tail` and 1 - `tail`, both included. */
-bool sgmc_mixture_covers(const sgmc_mixture *mixture, double value, double tail);
+/* The probability of less than a value, and of no more than it. They differ only for counts. */
+typedef struct {
+    double below, through;
+} sgmc_rank;
+sgmc_rank sgmc_mixture_rank(const sgmc_mixture *mixture, double value);
+
+/* Whether the value lies between the quantiles at `tail` and 1 - `tail`, both included. */
+static inline bool sgmc_rank_is_covered(sgmc_rank rank, double tail) {
+    return rank.through >= tail && rank.below < 1 - tail;
+}
 
 /* The continuous ranked probability score: the integral of (F(x) - [x >= value])^2. */
 double sgmc_mixture_crps(const sgmc_mixture *mixture, double value);

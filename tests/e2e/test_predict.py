@@ -141,6 +141,12 @@ def test_linear(fitted, new, name):
     assert list(table) == ["mean", "sd", "q5", "q95", "sd_epistemic"]
     check_gaussian_table(table, means, sds)
     check_gaussian_scores(evaluate(path, new), NEW["y"], means, sds)
+    rank = stats.norm.cdf(NEW["y"], means, sds).mean(0)
+    curve = evaluate(path, new, "--plot-data")["calibration"]
+    assert_close([point["predicted"] for point in curve], np.arange(1, 20) / 20)
+    for point in curve:
+        covered = np.mean(np.abs(rank - 0.5) <= point["predicted"] / 2)
+        assert_close(point["observed"], covered, 1.5 / ROWS)
 
 
 @pytest.mark.parametrize(("name", "target"), [("poisson", "few"), ("millions", "many")])
@@ -200,6 +206,9 @@ def test_classes(fitted, new, name):
     assert_close(scores["accuracy"], np.average(correct, weights=weights))
     assert_close(scores["brier"], np.average(brier, weights=weights))
     assert_close(scores["ece"], np.abs(gaps).sum() / weights.sum())
+    curve = evaluate(path, new, "--plot-data")["calibration"]
+    found = [point["share"] * (point["predicted"] - point["observed"]) for point in curve]
+    assert_close(found, gaps[gaps != 0] / weights.sum())
 
 
 def test_network_with_two_targets(fitted, new):

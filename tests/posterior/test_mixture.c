@@ -75,7 +75,8 @@ START_TEST(gaussians_match_closed_forms) {
         for (size_t i = 0; i < SGMC_COUNT(LEVELS); i++) {
             double quantile = sgmc_mixture_quantile(mixture, LEVELS[i]);
             ck_assert_double_eq_tol(gaussian_cdf(quantile), LEVELS[i], 1e-6);
-            ck_assert(sgmc_mixture_covers(mixture, quantile, 0.06) == (LEVELS[i] == 0.5));
+            ck_assert(sgmc_rank_is_covered(sgmc_mixture_rank(mixture, quantile), 0.06) ==
+                      (LEVELS[i] == 0.5));
         }
         double value = center + 2 * mixture->sd * scatter(2, 0);
         assert_crps(mixture, value, gaussian_crps(value));
@@ -108,10 +109,10 @@ static void check_counts(const sgmc_mixture *mixture, double value) {
     assert_crps(mixture, value, crps);
     for (size_t i = 0; i < SGMC_COUNT(LEVELS); i++)
         ck_assert(quantiles[i] >= reach.low && quantiles[i] <= reach.high);
-    ck_assert(sgmc_mixture_covers(mixture, quantiles[1], 0.05));
-    ck_assert(sgmc_mixture_covers(mixture, quantiles[3], 0.05));
-    ck_assert(!sgmc_mixture_covers(mixture, quantiles[1] - 1, 0.05));
-    ck_assert(!sgmc_mixture_covers(mixture, quantiles[3] + 1, 0.05));
+    ck_assert(sgmc_rank_is_covered(sgmc_mixture_rank(mixture, quantiles[1]), 0.05));
+    ck_assert(sgmc_rank_is_covered(sgmc_mixture_rank(mixture, quantiles[3]), 0.05));
+    ck_assert(!sgmc_rank_is_covered(sgmc_mixture_rank(mixture, quantiles[1] - 1), 0.05));
+    ck_assert(!sgmc_rank_is_covered(sgmc_mixture_rank(mixture, quantiles[3] + 1), 0.05));
 }
 
 START_TEST(poissons_match_sums_over_counts) {
