@@ -23,6 +23,7 @@ typedef struct {
     size_t draws;      /* evenly spaced draws of each chain, or 0 for all */
     bool mean_weights; /* each chain's mean in place of its draws */
     size_t memory_mb;  /* for draws and unfinished predictions, or 0 for the default */
+    size_t threads;    /* or 0 for $OMP_NUM_THREADS, else every core that the process may use */
 } sgmc_predict_inputs;
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { LABELS = 1000, HEADER, NO_HEADER, DROP_MISSING, DRAWS, MEAN_WEIGHTS, MEMORY };
+enum { LABELS = 1000, HEADER, NO_HEADER, DROP_MISSING, DRAWS, MEAN_WEIGHTS, MEMORY, THREADS };
 
 static const struct argp_option options[] = {
     {.doc = "Data:"},
@@ -16,6 +16,7 @@ static const struct argp_option options[] = {
     {"draws", DRAWS, "N", .doc = "Use N evenly spaced draws of each chain (default: all)"},
     {"mean-weights", MEAN_WEIGHTS, .doc = "Use each chain's mean in place of its draws"},
     {"memory", MEMORY, "MB", .doc = "Working memory beside the data (default: at most 1024)"},
+    {"threads", THREADS, "N", .doc = "Cores to use (default: $OMP_NUM_THREADS, else all)"},
     {0},
 };
 
@@ -51,6 +52,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         return 0;
     case MEMORY:
         inputs->memory_mb = cli_parse_count(state, "--memory", text);
+        return 0;
+    case THREADS:
+        inputs->threads = cli_parse_count(state, "--threads", text);
         return 0;
     case ARGP_KEY_ARG:
         if (inputs->data)

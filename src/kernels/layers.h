@@ -38,7 +38,17 @@ typedef struct {
     uint32_t keys[SGMC_GRID_KEYS];
 } sgmc_grid;
 
+/* c[i][j] += the dot product of a[i] and b[j], rows of k doubles, for i < m and j < n. */
 typedef struct {
+    size_t m, n, k;
+    const double *a, *b;
+    double *c;
+    size_t a_row, b_row, c_row;
+} sgmc_dots;
+
+typedef struct {
+    /* Unlike a serial BLAS, it may run on several threads at once. */
+    void (*add_dots)(const sgmc_dots *dots);
     void (*multiply)(const sgmc_product *product);
     /* c = f(product + bias[i]). SiLU also fills `slopes`, shaped as c, with f'. */
     void (*forward)(const sgmc_product *product, const float *bias, sgmc_activation activation,

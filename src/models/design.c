@@ -69,13 +69,9 @@ void sgmc_slab_load_range(const sgmc_design *design, sgmc_slab *slab, size_t fir
     sgmc_slab_load(design, slab, count, rows);
 }
 
-/* Below this many outputs, a product for each is quicker than one that repacks the slab. */
-enum { FEW_OUTPUTS = 4 };
-
 void sgmc_slab_multiply(const sgmc_design *design, const sgmc_slab *slab, const double *theta,
                         bool with_offsets, double *eta) {
     const sgmc_regression *r = design->model->regression;
-    const int count = (int)slab->count, row_size = (int)design->row_size;
     for (size_t k = 0; k < r->outputs; k++) {
         double *out = eta + k * SGMC_SLAB;
         const double *row = theta + k * r->width;
@@ -86,13 +82,16 @@ void sgmc_slab_multiply(const sgmc_design *design, const sgmc_slab *slab, const 
                 int32_t column = slab->columns[f * SGMC_SLAB + i];
                 out[i] += column < 0 ? 0 : row[column];
             }
-        if (r->dense && r->outputs < FEW_OUTPUTS)
-            cblas_dgemv(CblasRowMajor, CblasNoTrans, count, (int)r->dense, 1, slab->dense, row_size,
-                        row, 1, 1, out, 1);
     }
-    if (r->dense && r->outputs >= FEW_OUTPUTS)
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)r->outputs, count, (int)r->dense,
-                    1, theta, (int)r->width, slab->dense, row_size, 1, eta, SGMC_SLAB);
+    design->model->kernels->layers->add_dots(&(sgmc_dots){.m = r->outputs,
+                                                          .n = slab->count,
+                                                          .k = r->dense,
+                                                          .a = theta,
+                                                          .b = slab->dense,
+                                                          .c = eta,
+                                                          .a_row = r->width,
+                                                          .b_row = design->row_size,
+                                                          .c_row = SGMC_SLAB});
 }
 
 static void add_to_indicators(const sgmc_design *design, const sgmc_slab *slab,
@@ -104,6 +103,9 @@ static void add_to_indicators(const sgmc_design *design, const sgmc_slab *slab,
                 sums[column] += values[i];
         }
 }
+
+/* Below this many outputs, a product for each is quicker than one that repacks the slab. */
+enum { FEW_OUTPUTS = 4 };
 
 void sgmc_slab_add_gradient(const sgmc_design *design, const sgmc_slab *slab, const double *slopes,
                             double *gradient) {

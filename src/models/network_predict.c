@@ -8,6 +8,8 @@ enum { ROWS = 128 };
 typedef struct {
     const sgmc_model *model;
     sgmc_pass *pass;
+    const sgmc_data *data;
+    uint64_t fingerprint;
     size_t first, count; /* the rows that the pass holds */
     double *eta, *means; /* [classes - 1][ROWS] */
 } predictor;
@@ -17,6 +19,7 @@ void *sgmc_network_create_predictor(const sgmc_model *model, const sgmc_data *da
     predictor *p = SGMC_TAKE(pool, predictor, 1);
     if (p)
         *p = (predictor){.model = model,
+                         .data = data,
                          .pass = sgmc_pass_create(model, data, ROWS, pool),
                          .eta = SGMC_TAKE(pool, double, model->output_count *ROWS),
                          .means = SGMC_TAKE(pool, double, model->output_count *ROWS)};
@@ -66,7 +69,9 @@ void sgmc_network_predict(void *state, const void *draw, size_t first, size_t co
     uint64_t mode = sgmc_denormals_flush();
     for (size_t done = 0; done < count; done += ROWS) {
         size_t rows[ROWS], length = SGMC_MIN(count - done, ROWS), stride = 0;
-        if (p->first != first + done || p->count != length) {
+        if (p->first != first + done || p->count != length ||
+            p->fingerprint != p->data->fingerprint) {
+            p->fingerprint = p->data->fingerprint;
             p->first = first + done;
             p->count = length;
             for (size_t i = 0; i < length; i++)

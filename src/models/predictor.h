@@ -25,7 +25,9 @@ size_t sgmc_model_output_count(const sgmc_model *model);
 
 typedef struct sgmc_predictor sgmc_predictor;
 
-/* Lives in `pool`; null when out of memory. `model` and `data` must outlive it. */
+/* Lives in `pool`; null when out of memory. `model` and `data` must outlive it. The values
+ * of the rows may change between calls if the data's fingerprint does too. Several predictors of
+ * one model may run at once, each on its own thread. */
 sgmc_predictor *sgmc_predictor_create(const sgmc_model *model, const sgmc_data *data,
                                       sgmc_pool *pool);
 

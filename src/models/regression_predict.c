@@ -11,7 +11,8 @@ typedef struct {
     sgmc_design design;
     size_t slab_count;
     sgmc_slab *slabs;
-    size_t *first_rows; /* of what each slab holds */
+    size_t *first_rows;   /* of what each slab holds */
+    uint64_t fingerprint; /* of the data that they came from */
     double *theta, *eta, *means;
 } predictor;
 
@@ -71,6 +72,9 @@ void sgmc_regression_predict(void *state, const void *draw, size_t first, size_t
         memcpy(p->theta + k * r->width + r->intercept, coef + k * features,
                features * sizeof(double));
     }
+    for (size_t i = 0; i < p->slab_count && p->fingerprint != p->design.data->fingerprint; i++)
+        p->slabs[i].count = 0;
+    p->fingerprint = p->design.data->fingerprint;
     for (size_t done = 0; done < count; done += SGMC_SLAB) {
         size_t slot = done / SGMC_SLAB % p->slab_count;
         sgmc_slab *slab = &p->slabs[slot];

@@ -5,14 +5,16 @@
 #include "store/pointwise.h"
 
 #include <math.h>
+#include <string.h>
+
+/* A row's figures are its log-likelihood, then its probabilities, or these for each target. */
+enum { LOG_LIK, RESIDUAL, CRPS, BELOW, THROUGH, VALUE_FIGURES };
 
 enum { MOST_POINTS = 1000 };
 
 typedef struct {
     sgmc_predictive predictive;
     sgmc_pointwise *pointwise;
-    sgmc_mixture *mixture;
-    double *joint, *marginal; /* [draws] log-likelihoods of a row, and of one of its targets */
     double largest_weight;
     sgmc_tally all, *by_target;
 } scorer;
@@ -47,39 +49,64 @@ static double log_mean(const scorer *self, const double *log_likelihoods) {
            log((double)draws);
 }
 
+/* Leaves each draw's joint log-likelihood in the first series, whose own target is done by then. */
+static bool digest_values(const void *context, const sgmc_row *row) {
+    const scorer *self = context;
+    const sgmc_predictive *predictive = &self->predictive;
+    const size_t targets = predictive->schema->target_count;
+    if (share_of(self, row->index) == 0)
+        return true;
+    for (size_t target = 0; target < targets; target++) {
+        if (!sgmc_row_set_mixture(row, predictive, target))
+            return false;
+        const double value = predictive->data.targets[row->index * targets + target];
+        double *figures = row->figures + 1 + target * VALUE_FIGURES;
+        double *each = row->series + target * row->stride;
+        figures[RESIDUAL] = value - row->mixture->mean;
+        figures[CRPS] = sgmc_mixture_crps(row->mixture, value);
+        const sgmc_rank rank = sgmc_mixture_rank(row->mixture, value);
+        figures[BELOW] = rank.below;
+        figures[THROUGH] = rank.through;
+        sgmc_mixture_log_likelihoods(row->mixture, value, each);
+        row->figures[0] = figures[LOG_LIK] = log_mean(self, each);
+        for (size_t draw = 0; target > 0 && draw < predictive->draws; draw++)
+            row->series[draw] += each[draw];
+    }
+    if (targets > 1)
+        row->figures[0] = log_mean(self, row->series);
+    return true;
+}
+
 static sgmc_status score_values(void *context, const sgmc_row *row, sgmc_error *error) {
     scorer *self = context;
-    const sgmc_predictive *predictive = &self->predictive;
-    size_t targets = predictive->schema->target_count;
-    double share = share_of(self, row->index), log_lik = 0;
-    if (share == 0)
-        return keep_row(self, row->index, self->joint, error);
-    for (size_t target = 0; target < targets; target++) {
-        SGMC_TRY(sgmc_row_get_mixture(row, predictive, target, self->mixture, error));
-        double value = predictive->data.targets[row->index * targets + target];
-        double *each = target == 0 ? self->joint : self->marginal;
-        sgmc_mixture_log_likelihoods(self->mixture, value, each);
-        log_lik = log_mean(self, each);
-        for (size_t draw = 0; target > 0 && draw < predictive->draws; draw++)
-            self->joint[draw] += each[draw];
-
-        double residual = value - self->mixture->mean;
-        double crps = sgmc_mixture_crps(self->mixture, value);
-        sgmc_rank rank = sgmc_mixture_rank(self->mixture, value);
-        sgmc_tally_row(&self->by_target[target], share, log_lik);
-        sgmc_tally_value(&self->by_target[target], share, residual, crps, rank);
-        sgmc_tally_value(&self->all, share / (double)targets, residual, crps, rank);
+    const size_t targets = self->predictive.schema->target_count;
+    const double share = share_of(self, row->index);
+    for (size_t target = 0; target < targets && share > 0; target++) {
+        const double *figures = row->figures + 1 + target * VALUE_FIGURES;
+        const sgmc_rank rank = {.below = figures[BELOW], .through = figures[THROUGH]};
+        sgmc_tally_row(&self->by_target[target], share, figures[LOG_LIK]);
+        sgmc_tally_value(&self->by_target[target], share, figures[RESIDUAL], figures[CRPS], rank);
+        sgmc_tally_value(&self->all, share / (double)targets, figures[RESIDUAL], figures[CRPS],
+                         rank);
     }
-    sgmc_tally_row(&self->all, share, targets == 1 ? log_lik : log_mean(self, self->joint));
-    return keep_row(self, row->index, self->joint, error);
+    if (share > 0)
+        sgmc_tally_row(&self->all, share, row->figures[0]);
+    return keep_row(self, row->index, row->series, error);
+}
+
+static bool digest_classes(const void *context, const sgmc_row *row) {
+    const scorer *self = context;
+    row->figures[0] = row->log_observed;
+    memcpy(row->figures + 1, row->probabilities, self->predictive.outputs * sizeof(double));
+    return true;
 }
 
 static sgmc_status score_classes(void *context, const sgmc_row *row, sgmc_error *error) {
     scorer *self = context;
     double share = share_of(self, row->index);
     if (share > 0) {
-        sgmc_tally_row(&self->all, share, row->log_observed);
-        sgmc_tally_class(&self->all, share, row->probabilities, self->predictive.outputs,
+        sgmc_tally_row(&self->all, share, row->figures[0]);
+        sgmc_tally_class(&self->all, share, row->figures + 1, self->predictive.outputs,
                          (size_t)self->predictive.data.targets[row->index]);
     }
     return keep_row(self, row->index, row->series, error);
@@ -90,20 +117,21 @@ static sgmc_status score_rows(scorer *self, sgmc_error *error) {
     sgmc_pool *pool = &predictive->pool;
     for (size_t row = 0; row < predictive->data.rows; row++)
         self->largest_weight = fmax(self->largest_weight, weight_of(predictive, row));
-    sgmc_sweep sweep = {.context = self};
+    sgmc_sweep sweep = {.digest_context = self, .context = self};
     if (predictive->family == SGMC_CATEGORICAL) {
+        sweep.digest = digest_classes;
         sweep.visit = score_classes;
         sweep.class_means = sweep.observed_series = true;
         sweep.series_count = self->pointwise != NULL;
+        sweep.figure_count = 1 + predictive->outputs;
         self->by_target = &self->all;
     } else {
+        sweep.digest = digest_values;
         sweep.visit = score_values;
         sweep.series_count = predictive->outputs;
+        sweep.figure_count = 1 + VALUE_FIGURES * predictive->schema->target_count;
+        sweep.use.crps = true;
         self->by_target = SGMC_TAKE(pool, sgmc_tally, predictive->schema->target_count);
-        self->joint = SGMC_TAKE(pool, double, predictive->draws);
-        self->marginal = SGMC_TAKE(pool, double, predictive->draws);
-        self->mixture = sgmc_mixture_create(predictive->kernels, predictive->draws,
-                                            (sgmc_mixture_use){.crps = true}, pool);
     }
     return pool->failed ? SGMC_OUT_OF_MEMORY(error) : sgmc_sweep_run(&sweep, predictive, error);
 }

@@ -47,7 +47,8 @@ sgmc_mixture *sgmc_mixture_create(const sgmc_kernels *kernels, size_t draws, sgm
 bool sgmc_mixture_set_gaussian(sgmc_mixture *mixture, const double *means, const double *sds);
 bool sgmc_mixture_set_poisson(sgmc_mixture *mixture, const double *log_rates);
 
-/* Writes each draw's log density or log mass at `value`. */
+/* Writes each draw's log density or log mass at `value`. `each` may be the means or log rates, if
+ * this is the last question. */
 void sgmc_mixture_log_likelihoods(sgmc_mixture *mixture, double value, double *each);
 
 /* The least value at which the distribution function reaches `level`. */

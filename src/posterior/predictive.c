@@ -1,5 +1,7 @@
 #include "posterior/predictive.h"
 
+#include "core/threads.h"
+
 #include <string.h>
 
 static sgmc_status check_inputs(const sgmc_predict_inputs *inputs, sgmc_error *error) {
@@ -51,7 +53,11 @@ static sgmc_status choose_draws(sgmc_predictive *predictive, const sgmc_listener
 
 sgmc_status sgmc_predictive_open(sgmc_predictive *predictive, const sgmc_predict_inputs *inputs,
                                  const sgmc_listener *listener, sgmc_error *error) {
-    *predictive = (sgmc_predictive){.inputs = inputs, .kernels = sgmc_kernels_best()};
+    *predictive =
+        (sgmc_predictive){.inputs = inputs,
+                          .kernels = sgmc_kernels_best(),
+                          .threads = inputs->threads ? SGMC_MIN(inputs->threads, SGMC_MOST_THREADS)
+                                                     : sgmc_threads_available()};
     SGMC_TRY(check_inputs(inputs, error));
     SGMC_TRY(sgmc_reader_create(inputs->run, &predictive->reader, error));
     SGMC_TRY(restore_model(predictive, error));
@@ -69,11 +75,8 @@ sgmc_status sgmc_predictive_load(sgmc_predictive *predictive, bool with_targets,
                                       : SGMC_HEADER_GUESS,
         .drop_missing = inputs->drop_missing,
     };
-    SGMC_TRY(sgmc_data_load_like(&request, predictive->schema, with_targets, listener,
-                                 &predictive->data, error));
-    predictive->predictor =
-        sgmc_predictor_create(predictive->model, &predictive->data, &predictive->pool);
-    return predictive->predictor ? SGMC_OK : SGMC_OUT_OF_MEMORY(error);
+    return sgmc_data_load_like(&request, predictive->schema, with_targets, listener,
+                               &predictive->data, error);
 }
 
 void sgmc_predictive_close(sgmc_predictive *predictive) {
@@ -150,5 +153,5 @@ sgmc_status sgmc_predictive_fail_row(const sgmc_predictive *predictive, size_t r
     return SGMC_FAIL(error, SGMC_BAD_DATA,
                      "%s: the prediction for data row %zu overflows; look in that row for a value "
                      "far outside the training data, and check the run with 'sgmc summary'",
-                     predictive->inputs->data, row + 1);
+                     predictive->inputs->data, predictive->earlier_rows + row + 1);
 }

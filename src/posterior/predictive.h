@@ -17,10 +17,11 @@ typedef struct {
     sgmc_family family;
     size_t outputs; /* of the model, for each row and draw */
     size_t draw_bytes;
+    size_t threads; /* each with a predictor of its own */
     size_t chains, draws_per_chain;
     size_t draws; /* in use, chain after chain: all of those, unless a caller lowers it */
     sgmc_data data;
-    sgmc_predictor *predictor;
+    size_t earlier_rows; /* that came before the data's first, for messages */
     sgmc_pool pool;
 } sgmc_predictive;
 

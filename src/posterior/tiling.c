@@ -4,6 +4,8 @@
 
 enum {
     SHORT_STRIP = 64,
+    STRIPS_PER_THREAD = 4,
+    TILE_CELLS = 1 << 20, /* rows times draws that repay starting a thread */
     LONG_STRIP = 256,
     CACHE_BYTES = 4 << 20,   /* a strip of this size is still in the cache when it is summarised */
     LARGE_DRAW = 64 << 10,   /* fetching a draw costs enough to call for long strips */
@@ -17,13 +19,20 @@ static size_t clamp(size_t value, size_t low, size_t high) {
 sgmc_tiling sgmc_tiling_choose(sgmc_workload work, size_t budget) {
     size_t strip = CACHE_BYTES / work.row_bytes / SHORT_STRIP * SHORT_STRIP;
     strip = work.draw_bytes >= LARGE_DRAW ? LONG_STRIP : clamp(strip, SHORT_STRIP, LONG_STRIP);
+    strip = SGMC_MIN(strip, sgmc_round_up(work.rows / work.threads + 1, SHORT_STRIP));
     strip = clamp(SGMC_MIN(strip, budget / 4 / work.row_bytes), 1, work.rows);
     size_t strip_bytes = strip * work.row_bytes;
 
     /* Either all the draws or all the rows in memory means one reading; take the smaller. */
     size_t all_draws = work.draws * work.draw_bytes;
-    if (all_draws + strip_bytes <= budget && all_draws <= work.rows * work.row_bytes)
-        return (sgmc_tiling){strip, strip, work.draws};
+    if (work.resident ||
+        (all_draws + strip_bytes <= budget && all_draws <= work.rows * work.row_bytes)) {
+        size_t each = SGMC_MAX(STRIPS_PER_THREAD, TILE_CELLS / strip / work.draws);
+        size_t room = (budget - (work.resident ? 0 : all_draws)) / strip_bytes;
+        size_t strips = work.threads == 1 ? 1 : SGMC_MIN(each * work.threads, room);
+        return (sgmc_tiling){strip, clamp(strips * strip, strip, sgmc_round_up(work.rows, strip)),
+                             work.draws};
+    }
 
     size_t block = sgmc_round_up(READING_BYTES / work.draw_bytes + 1, SGMC_DRAW_GROUP);
     block = clamp(SGMC_MIN(block, budget / 8 / work.draw_bytes), 1, work.draws);

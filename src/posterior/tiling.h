@@ -2,6 +2,7 @@
 #ifndef SGMC_POSTERIOR_TILING_H
 #define SGMC_POSTERIOR_TILING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Neighbouring draws of a row are stored together, a cache line at a time. */
@@ -10,6 +11,8 @@ enum { SGMC_DRAW_GROUP = 8 };
 typedef struct {
     size_t rows, row_bytes; /* what a row holds until it has met every draw */
     size_t draws, draw_bytes;
+    size_t threads; /* that take a strip each */
+    bool resident;  /* every draw stays in memory, whatever the budget */
 } sgmc_workload;
 
 /* Every size is at least 1. */

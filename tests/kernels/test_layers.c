@@ -165,9 +165,37 @@ static void check_permute(const sgmc_layer_kernels *kernels) {
         }
 }
 
+static double *random_doubles(size_t count) {
+    double *values = SGMC_TAKE(&test_pool, double, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = random_between(-1, 1);
+    return values;
+}
+
+static void check_dots(const sgmc_layer_kernels *kernels) {
+    const size_t m = random_size(1, 9), n = random_size(1, 20), k = random_size(1, 40);
+    const size_t a_row = k + m % 3, b_row = k + n % 3, c_row = n + k % 3;
+    const sgmc_dots dots = {m,
+                            n,
+                            k,
+                            random_doubles((m - 1) * a_row + k),
+                            random_doubles((n - 1) * b_row + k),
+                            random_doubles(m * c_row),
+                            a_row,
+                            b_row,
+                            c_row};
+    double *expected = SGMC_TAKE(&test_pool, double, m *c_row);
+    cblas_dcopy((int)(m * c_row), dots.c, 1, expected, 1);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)m, (int)n, (int)k, 1, dots.a,
+                (int)a_row, dots.b, (int)b_row, 1, expected, (int)c_row);
+    kernels->add_dots(&dots);
+    for (size_t i = 0; i < m * c_row; i++)
+        assert_near(dots.c[i], expected[i], 1e-13);
+}
+
 static void (*const checks[])(const sgmc_layer_kernels *) = {
-    check_multiply,           check_forward, check_backward,
-    check_transpose_and_sums, check_permute, check_gather};
+    check_dots,    check_multiply, check_forward, check_backward, check_transpose_and_sums,
+    check_permute, check_gather};
 
 START_TEST(each_set_matches_the_reference) {
     ck_assert_ptr_nonnull(sgmc_kernels_best());

@@ -14,7 +14,8 @@ static size_t up_to(double limit) {
 START_TEST(the_budget_is_kept_and_used) {
     sgmc_random_start(&generator, 1);
     for (int trial = 0; trial < 5000; trial++) {
-        sgmc_workload work = {up_to(1e8), 8 * up_to(1e6), up_to(1e6), 8 * up_to(1e7)};
+        sgmc_workload work = {up_to(1e8), 8 * up_to(1e6), up_to(1e6), 8 * up_to(1e7),
+                              .threads = up_to(100)};
         size_t budget = up_to(1e4) << 20;
         sgmc_tiling tiling = sgmc_tiling_choose(work, budget);
         ck_assert(tiling.strip >= 1 && tiling.tile >= 1 && tiling.tile % tiling.strip == 0);
@@ -32,7 +33,8 @@ START_TEST(the_budget_is_kept_and_used) {
 END_TEST
 
 START_TEST(class_sums_read_a_huge_run_once) {
-    sgmc_workload work = {.rows = 1000000, .row_bytes = 96, .draws = 10000, .draw_bytes = 10 << 20};
+    sgmc_workload work = {
+        .rows = 1000000, .row_bytes = 96, .draws = 10000, .draw_bytes = 10 << 20, .threads = 4};
     ck_assert_uint_ge(sgmc_tiling_choose(work, 1 << 30).tile, work.rows);
 }
 END_TEST
