@@ -12,10 +12,11 @@ find_path(FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
 # Debian ships LAPACKE apart from OpenBLAS; conda-forge's OpenBLAS contains it.
 find_library(LAPACKE_LIBRARY NAMES lapacke openblas REQUIRED)
 
+set(plain_libraries ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES} ${LAPACKE_LIBRARY} ${SLEEF_LIBRARY}
+  ${LBFGS_LIBRARY} ${CMAKE_DL_LIBS} m)
 add_library(sgmc_dependencies INTERFACE)
 target_include_directories(sgmc_dependencies INTERFACE include src)
 target_include_directories(sgmc_dependencies SYSTEM INTERFACE
   ${HDF5_INCLUDE_DIRS} ${FAST_FLOAT_INCLUDE})
-target_link_libraries(sgmc_dependencies INTERFACE MPI::MPI_C ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES}
-  ZLIB::ZLIB PkgConfig::DEPS ${LAPACKE_LIBRARY} ${SLEEF_LIBRARY} ${LBFGS_LIBRARY} Threads::Threads
-  ${CMAKE_DL_LIBS} m)
+target_link_libraries(sgmc_dependencies INTERFACE
+  MPI::MPI_C ZLIB::ZLIB PkgConfig::DEPS Threads::Threads ${plain_libraries})

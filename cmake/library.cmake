@@ -25,9 +25,27 @@ list(APPEND objects $<TARGET_OBJECTS:sgmc_objects>)
 add_library(sgmc_static STATIC ${objects})
 add_library(sgmc_shared SHARED ${objects})
 set_target_properties(sgmc_static sgmc_shared PROPERTIES OUTPUT_NAME sgmc)
-target_link_libraries(sgmc_static PUBLIC sgmc_dependencies)
+target_link_libraries(sgmc_static PUBLIC $<BUILD_INTERFACE:sgmc_dependencies>)
 target_link_libraries(sgmc_shared PRIVATE sgmc_dependencies)
 target_include_directories(sgmc_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+
+set_target_properties(sgmc_shared PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# The shared library exports the functions that the public headers name. Each is written as a
+# pattern, since some linkers refuse a plain name that has no symbol, as an inline function has not.
+file(GLOB public_headers CONFIGURE_DEPENDS include/sgmc/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${public_headers})
+foreach(header IN LISTS public_headers)
+  file(READ ${header} text)
+  string(REGEX MATCHALL "sgmc_[a-z0-9_]+\\(" names "${text}")
+  list(TRANSFORM names REPLACE "^s(.*)\\($" "[s]\\1")
+  list(APPEND exported ${names})
+endforeach()
+set(exports ${PROJECT_BINARY_DIR}/exports.map)
+file(CONFIGURE OUTPUT ${exports} CONTENT "{ global: @exported@; local: *; };\n" @ONLY)
+target_link_options(sgmc_shared PRIVATE LINKER:--version-script=${exports})
+set_target_properties(sgmc_shared PROPERTIES LINK_DEPENDS ${exports})
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(sgmc ${command_sources})

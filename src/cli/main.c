@@ -18,11 +18,19 @@ const sgmc_listener cli_listener = {.note = print_note};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: sgmc COMMAND [OPTION...]\n"
-          "Bayesian regressions and neural networks by stochastic-gradient MCMC.\n\n",
+          "Bayesian inference by stochastic-gradient MCMC.\n\n",
           stream);
     for (const cli_command *const *command = commands; *command; command++)
-        fprintf(stream, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    fputs("\n'sgmc COMMAND --help' lists a command's options; 'sgmc --version' the release.\n",
+        fprintf(stream, "  %-12s %s\n", (*command)->name, (*command)->summary);
+    fputs("\n Exit status:\n"
+          "  0            finished, whatever the verdict\n"
+          "  1            the run failed, or --check found it suspect\n"
+          "  64           bad options\n"
+          "  65           bad data\n"
+          "  74           a file could not be read or written\n"
+          "  75           stopped early, and can be resumed\n"
+          "\nResults go to stdout, and progress and messages to stderr.\n"
+          "'sgmc COMMAND --help' lists a command's options; 'sgmc --version' the release.\n",
           stream);
 }
 
