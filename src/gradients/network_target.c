@@ -216,7 +216,7 @@ static double part_precision(const network_target *t, size_t part) {
 static const sgmc_target_methods methods = {start, next_batch, evaluate, export,
                                             .draw_scales = draw_scales};
 
-sgmc_target *sgmc_network_target_create(const sgmc_problem *problem, sgmc_pool *pool) {
+static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) {
     const sgmc_model *model = problem->model;
     const size_t size = model->layout.size;
     network_target *t = SGMC_TAKE(pool, network_target, 1);
@@ -248,3 +248,31 @@ sgmc_target *sgmc_network_target_create(const sgmc_problem *problem, sgmc_pool *
     }
     return &t->base;
 }
+
+static sgmc_status create_problem(sgmc_problem *problem, sgmc_error *error) {
+    const sgmc_layout *layout = &problem->model->layout;
+    const char *prior = problem->options->prior;
+    SGMC_TRY(sgmc_problem_reserve_parts(problem, layout->block_count, error));
+    for (size_t i = 0; i < layout->block_count; i++) {
+        problem->parts.labels[i] = layout->blocks[i].name;
+        problem->part_sizes[i] = layout->blocks[i].count;
+    }
+    SGMC_TRY(sgmc_prior_parse("prior", prior, false, &problem->prior, error));
+    if (prior && problem->prior.kind == SGMC_FLAT)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "a network's posterior is improper under --prior flat; drop it, or give "
+                         "a wide normal(0,s)");
+    return SGMC_OK;
+}
+
+/* Three products for each weight and row; an activation costs about thirty multiply-adds. */
+static sgmc_findings list_findings(const sgmc_problem *problem) {
+    const sgmc_network *net = problem->model->network;
+    sgmc_findings findings = {.row_work = 3 * (double)problem->model->layout.size};
+    for (size_t l = 0; l < net->depth; l++)
+        findings.row_work += 30 * (double)net->layers[l].out;
+    return findings;
+}
+
+const sgmc_problem_methods sgmc_network_problem = {
+    .create = create_problem, .findings = list_findings, .create_target = create_target};

@@ -2,6 +2,7 @@
 #include "gradients/estimator.h"
 #include "gradients/target.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -111,7 +112,7 @@ static void grow_batch(sgmc_target *target, double factor) {
 static const sgmc_target_methods methods = {start,  next_batch,       evaluate,
                                             export, .assess = assess, .grow_batch = grow_batch};
 
-sgmc_target *sgmc_regression_target_create(const sgmc_problem *problem, sgmc_pool *pool) {
+static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) {
     const sgmc_model *model = problem->model;
     const sgmc_fit *fit = &problem->fit;
     const size_t size = model->regression->size;
@@ -140,3 +141,61 @@ sgmc_target *sgmc_regression_target_create(const sgmc_problem *problem, sgmc_poo
     t->base.batch = t->estimator ? sgmc_estimator_rows(t->estimator) : 0;
     return &t->base;
 }
+
+static sgmc_status create_problem(sgmc_problem *problem, sgmc_error *error) {
+    const sgmc_regression *r = problem->model->regression;
+    SGMC_TRY(sgmc_problem_reserve_parts(problem, 1 + (r->size > r->coefficients), error));
+    for (size_t i = 0; i < problem->parts.length; i++) {
+        /* Whitening mixes the intercept with the other coefficients. */
+        problem->parts.labels[i] = i ? "sigma" : "coefficients";
+        problem->part_sizes[i] = i ? 1 : r->coefficients;
+    }
+    return sgmc_priors_create(problem->model, problem->data, problem->options, &problem->pool,
+                              &problem->priors, error);
+}
+
+static sgmc_status fit_problem(sgmc_problem *problem, const sgmc_listener *listener,
+                               sgmc_error *error) {
+    (void)listener;
+    return sgmc_fit_create(problem->model, problem->data, &problem->priors,
+                           problem->options->prior_only, &problem->fit, error);
+}
+
+static sgmc_fitted list_fitted(sgmc_problem *problem) {
+    sgmc_fitted fitted = {&problem->fit, sizeof problem->fit, .pool = &problem->fit.pool};
+    fitted.array_count = sgmc_fit_arrays(&problem->fit, problem->model, fitted.arrays);
+    return fitted;
+}
+
+static sgmc_findings list_findings(const sgmc_problem *problem) {
+    const sgmc_regression *r = problem->model->regression;
+    const sgmc_fit *fit = &problem->fit;
+    const bool whitened = fit->basis || problem->options->prior_only;
+    return (sgmc_findings){.scaled = true,
+                           .whitened = whitened,
+                           .control_variates = whitened,
+                           .batch = fit->batch,
+                           .few_rows = fit->few_rows,
+                           .row_work = 4 * (double)(r->outputs * (r->dense + 25))};
+}
+
+static double find_width(const sgmc_problem *problem) {
+    const sgmc_regression *r = problem->model->regression;
+    const sgmc_fit *fit = &problem->fit;
+    const int n = (int)r->coefficients;
+    double width = 0;
+    for (size_t i = 0; i < r->size; i++) {
+        double sd =
+            fit->basis && i < r->coefficients ? cblas_dnrm2(n, fit->basis + i, n) : fit->unit[i];
+        width = fmax(width, problem->frame == SGMC_FRAME_DIAGONAL ? sd / fit->unit[i] : sd);
+    }
+    return width;
+}
+
+static void release_problem(sgmc_problem *problem) {
+    sgmc_pool_release(&problem->fit.pool);
+}
+
+const sgmc_problem_methods sgmc_regression_problem = {create_problem, fit_problem, list_fitted,
+                                                      list_findings,  find_width,  create_target,
+                                                      release_problem};

@@ -7,18 +7,32 @@
 #include "gradients/frame.h"
 #include "models/network.h"
 
+/* What is known of a posterior before any chain starts, whatever the model. */
 typedef struct {
+    bool scaled;           /* a center and a scale for each coordinate: the frames apply */
+    bool whitened;         /* and coordinates in which it is close to a standard normal */
+    bool control_variates; /* are available, */
+    size_t batch;          /* with this batch, or 0 if any will do */
+    bool few_rows;         /* batches would save too little: use every row */
+    bool indivisible;      /* the likelihood is not a sum over rows, so there are no batches */
+    double row_work;       /* multiply-adds in one row's gradient */
+} sgmc_findings;
+
+typedef struct sgmc_problem_methods sgmc_problem_methods;
+
+typedef struct {
+    const sgmc_problem_methods *methods;
     const sgmc_options *options;
     const sgmc_model *model;
     const sgmc_data *data;
     size_t size;        /* of the position, which need not be that of a draw */
     sgmc_priors priors; /* a regression's */
-    sgmc_fit fit;       /* likewise; the caller fills it */
+    sgmc_fit fit;       /* likewise; filled by methods->fit */
     sgmc_prior prior;   /* a network's --prior */
 
     /* Chosen by the sampler, before any target is made. */
     size_t batch;
-    int gradient;          /* a regression's: an SGMC_GRADIENT_ value */
+    int gradient;          /* if it is scaled: an SGMC_GRADIENT_ value */
     sgmc_frame_kind frame; /* likewise */
     bool checked;          /* likewise: Stein's identities are checked at each draw */
     bool sampled_scales;   /* a network's: its prior scales are sampled too */
@@ -60,8 +74,8 @@ typedef struct {
     /* If the problem is checked: the position and a nearly exact gradient, in units of sds. */
     void (*assess)(sgmc_target *target, sgmc_random *random, const float *position,
                    double temperature, double *z, double *gradient);
-    /* Regressions: divides the variance of the estimates by `factor`. Call next_batch before using
-     * them. */
+    /* If it is scaled: divides the variance of the estimates by `factor`. Call next_batch before
+     * using them. */
     void (*grow_batch)(sgmc_target *target, double factor);
     /* With sampled scales: draws them, given the position. */
     void (*draw_scales)(sgmc_target *target, sgmc_random *random, const float *position);
@@ -79,16 +93,45 @@ struct sgmc_target {
     size_t late_offset, late_count;
 };
 
-/* Each lives in `pool`, and is null when out of memory. */
+/* The results of a fit: a structure that other processes copy, but for its pool, and the arrays
+ * that it points to, which they share. */
+enum { SGMC_MOST_FIT_ARRAYS = 16 };
+typedef struct {
+    void *structure;
+    size_t size;
+    sgmc_pool *pool;
+    size_t array_count;
+    sgmc_movable arrays[SGMC_MOST_FIT_ARRAYS];
+} sgmc_fitted;
+
+/* One table for each form of model. */
+struct sgmc_problem_methods {
+    /* Reads the priors, and sets the size and the parts. */
+    sgmc_status (*create)(sgmc_problem *problem, sgmc_error *error);
+    /* Optional, together: work on the data that one process does for its node, and its results. */
+    sgmc_status (*fit)(sgmc_problem *problem, const sgmc_listener *listener, sgmc_error *error);
+    sgmc_fitted (*fitted)(sgmc_problem *problem);
+    sgmc_findings (*findings)(const sgmc_problem *problem);
+    double (*width)(const sgmc_problem *problem); /* if it is scaled */
+    sgmc_target *(*create_target)(const sgmc_problem *problem, sgmc_pool *pool);
+    void (*release)(sgmc_problem *problem); /* optional */
+};
+extern const sgmc_problem_methods sgmc_regression_problem, sgmc_network_problem;
+
+/* For `create`: makes room for the parts' labels and sizes. */
+sgmc_status sgmc_problem_reserve_parts(sgmc_problem *problem, size_t count, sgmc_error *error);
+
+/* Call it after the fit. */
+sgmc_findings sgmc_problem_findings(const sgmc_problem *problem);
+
+/* Lives in `pool`, and is null when out of memory. */
 sgmc_target *sgmc_target_create(const sgmc_problem *problem, sgmc_pool *pool);
-sgmc_target *sgmc_regression_target_create(const sgmc_problem *problem, sgmc_pool *pool);
-sgmc_target *sgmc_network_target_create(const sgmc_problem *problem, sgmc_pool *pool);
 
 /* The whole energy, with its whole gradient[size], on the current batch. */
 double sgmc_target_gradient(sgmc_target *target, const float *position, double temperature,
                             float *gradient);
 
-/* A regression's largest posterior sd along any coordinate of its frame. */
+/* A scaled problem's largest posterior sd along any coordinate of its frame. */
 double sgmc_problem_width(const sgmc_problem *problem);
 
 #endif

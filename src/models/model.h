@@ -20,8 +20,12 @@ typedef struct {
     void (*predict)(void *predictor, const void *draw, size_t first, size_t count, double *outputs);
 } sgmc_model_methods;
 
+/* How a model's posterior is presented to samplers. A new model is most easily a density. */
+typedef enum { SGMC_FORM_REGRESSION, SGMC_FORM_NETWORK, SGMC_FORM_DENSITY } sgmc_form;
+
 struct sgmc_model_kind {
     const char *name, *summary;
+    sgmc_form form;
     unsigned traits;
     sgmc_family family;
     sgmc_target_rule target_rule;

@@ -208,6 +208,7 @@ static const sgmc_model_methods methods = {describe, build, sgmc_network_create_
 const sgmc_model_kind sgmc_mlp = {
     .name = "mlp",
     .summary = "a neural network, with its hidden widths: mlp:50, mlp:400,400",
+    .form = SGMC_FORM_NETWORK,
     .traits = SGMC_HAS_LAYERS,
     .target_rule = SGMC_TARGET_GUESS,
     .methods = &methods,

@@ -14,23 +14,36 @@ enum {
 /* A chain's default work, in multiply-adds: about two seconds on one core. */
 static const double usual_work = 8e10;
 
-static sgmc_status plan_regression(sgmc_problem *problem, bool textbook, sgmc_error *error) {
+static sgmc_status check_findings(const sgmc_problem *problem, const sgmc_findings *found,
+                                  sgmc_error *error) {
     const sgmc_options *options = problem->options;
-    const sgmc_fit *fit = &problem->fit;
-    const bool fitted = fit->basis || options->prior_only;
-    if (!fitted && (options->gradient == SGMC_GRADIENT_CONTROL_VARIATE ||
-                    options->precondition == SGMC_PRECONDITION_DENSE))
+    if (found->indivisible &&
+        (options->batch.given || (options->gradient && options->gradient != SGMC_GRADIENT_FULL)))
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "this model has no likelihood that is a sum over rows, so it takes no "
+                         "batches; drop --batch and --gradient");
+    if ((!found->control_variates && options->gradient == SGMC_GRADIENT_CONTROL_VARIATE) ||
+        (!found->whitened && options->precondition == SGMC_PRECONDITION_DENSE))
         return SGMC_FAIL(
             error, SGMC_BAD_OPTIONS,
             "control variates and a dense preconditioner need at most %d coefficients, "
             "and this model has %zu; drop those options",
-            SGMC_MOST_DENSE, problem->model->regression->coefficients);
-    problem->gradient = options->gradient                        ? options->gradient
-                        : textbook || !fitted                    ? SGMC_GRADIENT_PLAIN
-                        : fit->few_rows && !options->batch.given ? SGMC_GRADIENT_FULL
-                                                                 : SGMC_GRADIENT_CONTROL_VARIATE;
-    if (problem->gradient == SGMC_GRADIENT_CONTROL_VARIATE && !options->batch.given && fit->batch)
-        problem->batch = fit->batch;
+            SGMC_MOST_DENSE, problem->size);
+    return SGMC_OK;
+}
+
+static sgmc_status plan_scaled(sgmc_problem *problem, const sgmc_findings *found, bool textbook,
+                               sgmc_error *error) {
+    const sgmc_options *options = problem->options;
+    const bool fitted = found->whitened;
+    SGMC_TRY(check_findings(problem, found, error));
+    problem->gradient = options->gradient                          ? options->gradient
+                        : found->indivisible                       ? SGMC_GRADIENT_FULL
+                        : textbook || !found->control_variates     ? SGMC_GRADIENT_PLAIN
+                        : found->few_rows && !options->batch.given ? SGMC_GRADIENT_FULL
+                                                                   : SGMC_GRADIENT_CONTROL_VARIATE;
+    if (problem->gradient == SGMC_GRADIENT_CONTROL_VARIATE && !options->batch.given && found->batch)
+        problem->batch = found->batch;
     const int precondition = options->precondition ? options->precondition
                              : textbook            ? SGMC_PRECONDITION_NONE
                              : fitted              ? SGMC_PRECONDITION_DENSE
@@ -45,8 +58,9 @@ static sgmc_status plan_regression(sgmc_problem *problem, bool textbook, sgmc_er
 sgmc_status sgmc_plan_gradient(sgmc_problem *problem, bool textbook, sgmc_error *error) {
     const sgmc_options *options = problem->options;
     problem->batch = SGMC_MIN(SGMC_OR(options->batch, BATCH), problem->data->rows);
-    if (problem->model->regression)
-        SGMC_TRY(plan_regression(problem, textbook, error));
+    const sgmc_findings found = sgmc_problem_findings(problem);
+    if (found.scaled)
+        SGMC_TRY(plan_scaled(problem, &found, textbook, error));
     else if (options->gradient == SGMC_GRADIENT_CONTROL_VARIATE ||
              options->precondition >
                  (textbook ? SGMC_PRECONDITION_NONE : SGMC_PRECONDITION_DIAGONAL))
@@ -65,15 +79,11 @@ double sgmc_steps_per_epoch(const sgmc_problem *problem) {
 
 uint64_t sgmc_plan_budget(const sgmc_problem *problem) {
     const sgmc_network *net = problem->model->network;
-    const sgmc_regression *r = problem->model->regression;
     const double size = (double)problem->model->layout.size;
     const double passes = fmin(EPOCHS * sgmc_steps_per_epoch(problem), MOST_STEPS);
     if (net && net->images)
         return (uint64_t)fmax(passes, LEAST_IMAGE_STEPS);
-    /* Three products for each weight and row; an activation costs about thirty multiply-adds. */
-    double row = net ? 3 * size : 4 * (double)(r->outputs * (r->dense + 25));
-    for (size_t l = 0; net && l < net->depth; l++)
-        row += 30 * (double)net->layers[l].out;
+    const double row = sgmc_problem_findings(problem).row_work;
     const double affordable = usual_work / ((double)problem->batch * row + 50 * size);
     return (uint64_t)fmax(fmax(fmin(affordable, USUAL_STEPS), LEAST_STEPS), passes);
 }

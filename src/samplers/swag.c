@@ -33,7 +33,7 @@ static uint64_t planned_snapshots(const sgmc_problem *problem, size_t rank) {
 static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
     const sgmc_options *options = problem->options;
     const sgmc_network *net = problem->model->network;
-    problem->decays = !problem->fit.basis || options->learning_rate.given ||
+    problem->decays = !sgmc_problem_findings(problem).whitened || options->learning_rate.given ||
                       options->momentum.given || options->weight_decay.given;
     SGMC_TRY(sgmc_plan_gradient(problem, problem->decays, error));
     const double rows = (double)problem->data->rows;

@@ -54,9 +54,8 @@ sgmc_problem *pose(size_t rows, const sgmc_options *options) {
     assert_ok(sgmc_model_load(kind, &named, NULL, &data, &schema, &error));
     assert_ok(sgmc_model_create(options, &data, schema, NULL, &model, &error));
     assert_ok(sgmc_problem_create(options, model, &data, &problem, &error));
-    if (model->regression)
-        assert_ok(sgmc_fit_create(model, &data, &problem.priors, options->prior_only, &problem.fit,
-                                  &error));
+    if (problem.methods->fit)
+        assert_ok(problem.methods->fit(&problem, NULL, &error));
     return &problem;
 }
 
