@@ -3,6 +3,7 @@
 #include "data/levels.h"
 #include "data/limits.h"
 #include "data/roles.h"
+#include "data/shards.h"
 
 #include <math.h>
 #include <string.h>
@@ -94,7 +95,7 @@ static sgmc_status plan(sgmc_load *load, sgmc_array *arrays, size_t count) {
 }
 
 static char *destination(const sgmc_load *load, sgmc_role role, size_t row) {
-    size_t index = row * load->widths[role];
+    size_t index = sgmc_data_place(load->data, row) * load->widths[role];
     if (role == SGMC_ROLE_NUMERIC)
         return (char *)load->data->numeric + index * load->data->element;
     return (char *)(sgmc_load_doubles(load, role) + index);
@@ -123,8 +124,9 @@ static sgmc_status code_column(sgmc_load *load, const sgmc_array *array, const b
     for (size_t i = 0; i < b->rows; i++) {
         size_t row = b->first + i;
         double value = sgmc_element_get(b->element, b->values, i * array->columns + column);
-        SGMC_TRY(sgmc_levels_code_number(load, field, row, value,
-                                         &load->data->codes[row * width + field->slot]));
+        uint32_t code = 0;
+        SGMC_TRY(sgmc_levels_code_number(load, field, row, value, &code));
+        load->data->codes[sgmc_data_place(load->data, row) * width + field->slot] = code;
         if (!isfinite(value) && !load->request->drop_missing)
             return sgmc_load_missing(load, field, row, sgmc_number_show(value).text);
     }
@@ -140,8 +142,10 @@ static sgmc_status scatter(sgmc_load *load, const sgmc_array *array, const block
         } else if (field->role != SGMC_ROLE_NONE) {
             length = run_length(array, column);
             for (size_t i = 0; i < b->rows; i++)
-                memcpy(destination(load, field->role, b->first + i) + field->slot * b->element,
-                       b->values + (i * array->columns + column) * b->element, length * b->element);
+                if (sgmc_data_holds(load->data, b->first + i))
+                    memcpy(destination(load, field->role, b->first + i) + field->slot * b->element,
+                           b->values + (i * array->columns + column) * b->element,
+                           length * b->element);
         }
     }
     return SGMC_OK;
@@ -154,7 +158,7 @@ static sgmc_status read_array(sgmc_load *load, const sgmc_array *array, sgmc_poo
     size_t row_bytes = array->columns * element;
     size_t step =
         SGMC_MIN(sgmc_round_up(BLOCK_BYTES / row_bytes + 1, array->chunk_rows), array->rows);
-    bool direct = array->fields->role == array->role &&
+    bool direct = !load->data->peers && array->fields->role == array->role &&
                   load->widths[array->role] == array->columns &&
                   run_length(array, 0) == array->columns;
     char *buffer = direct ? NULL : sgmc_pool_take(scratch, step, row_bytes);
@@ -187,36 +191,31 @@ static bool is_complete(const sgmc_load *load, size_t row) {
     }
     size_t factors = load->widths[SGMC_ROLE_FACTOR];
     for (size_t j = 0; j < factors; j++)
-        complete &= load->data->codes[row * factors + j] != SGMC_NO_CODE;
+        complete &=
+            load->data->codes[sgmc_data_place(load->data, row) * factors + j] != SGMC_NO_CODE;
     return complete;
 }
 
-static void move_row(const sgmc_load *load, size_t to, size_t from) {
-    for (size_t i = 0; i < SGMC_COUNT(number_roles); i++) {
-        sgmc_role role = number_roles[i];
-        if (load->widths[role] > 0)
-            memcpy(destination(load, role, to), destination(load, role, from),
-                   load->widths[role] * role_element(load, role));
-    }
-    size_t factors = load->widths[SGMC_ROLE_FACTOR];
-    for (size_t j = 0; j < factors; j++)
-        load->data->codes[to * factors + j] = load->data->codes[from * factors + j];
-}
-
 static sgmc_status drop_incomplete_rows(sgmc_load *load) {
-    size_t kept = 0;
-    for (size_t row = 0; row < load->data->rows; row++) {
-        if (!is_complete(load, row))
-            continue;
-        if (kept < row) {
-            move_row(load, kept, row);
-            SGMC_TRY(sgmc_load_place_row(load, kept, row + 1));
-        }
-        kept++;
+    sgmc_data *data = load->data;
+    uint8_t *complete = SGMC_TAKE(&load->pool, uint8_t, sgmc_marks_bytes(data->rows));
+    if (!complete)
+        return SGMC_OUT_OF_MEMORY(load->error);
+    for (size_t row = 0; row < data->rows; row++)
+        if (sgmc_data_holds(data, row) && is_complete(load, row))
+            sgmc_marks_add(complete, row);
+    sgmc_peers_complete(data->peers, complete, sgmc_marks_bytes(data->rows));
+    for (size_t row = 0; row < data->rows; row++) {
+        if (sgmc_marks_have(complete, row))
+            SGMC_TRY(sgmc_load_place_row(load, row - load->dropped, row + 1));
+        else
+            load->dropped++;
     }
-    load->dropped = load->data->rows - kept;
-    load->data->rows = kept;
-    return SGMC_OK;
+    const size_t *widths = load->widths;
+    return sgmc_data_select(data,
+                            sgmc_row_shape_of(data, widths[SGMC_ROLE_NUMERIC],
+                                              widths[SGMC_ROLE_FACTOR], widths[SGMC_ROLE_TARGET]),
+                            complete, load->error);
 }
 
 sgmc_status sgmc_arrays_read(sgmc_load *load, sgmc_array *arrays, size_t count) {

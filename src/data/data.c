@@ -3,11 +3,12 @@
 
 #include "data/formats.h"
 #include "data/levels.h"
+#include "data/shards.h"
 #include "data/survey.h"
 #include "data/targets.h"
 
 #include <math.h>
-#include <xxhash.h>
+#include <string.h>
 
 static sgmc_status read_input(sgmc_load *load, sgmc_input *input) {
     if (input->format == SGMC_FORMAT_TABLE)
@@ -21,7 +22,7 @@ static sgmc_status read_input(sgmc_load *load, sgmc_input *input) {
 
 static sgmc_status read_rows(sgmc_load *load) {
     const char *path = load->request->path;
-    *load->data = (sgmc_data){0};
+    *load->data = (sgmc_data){.peers = load->request->peers};
     load->mark = '.';
     load->source = json_object();
     if (!load->source)
@@ -33,6 +34,9 @@ static sgmc_status read_rows(sgmc_load *load) {
     sgmc_input_close(&input);
     SGMC_TRY(status);
     size_t rows = load->data->rows;
+    if (sgmc_peers_least(load->data->peers, rows) != rows)
+        return SGMC_FAIL(load->error, SGMC_BAD_DATA, "%s differs from node to node; copy it again",
+                         path);
     if (rows == 0 && load->dropped > 0)
         return SGMC_FAIL(load->error, SGMC_BAD_DATA,
                          "every row of %s has a missing value; leave out the column at fault with "
@@ -57,8 +61,14 @@ static sgmc_status blame(const sgmc_load *load, sgmc_role role, const sgmc_matri
             value = next;
         }
     }
+    /* The bits of magnitudes are in their order, with NaN last. The peer that has the worst tells.
+     */
+    size_t magnitude = 0;
+    memcpy(&magnitude, &(double){fabs(value)}, sizeof magnitude);
+    if (sgmc_peers_least(matrix->peers, ~magnitude) != ~magnitude && isfinite(value))
+        return SGMC_OK;
     const sgmc_field *field = load->by_role[role][worst % matrix->columns];
-    size_t row = worst / matrix->columns;
+    size_t row = sgmc_data_row(load->data, worst / matrix->columns);
     if (!isfinite(value))
         return sgmc_load_missing(load, field, row, sgmc_number_show(value).text);
     return SGMC_BAD_CELL(load, field, row,
@@ -70,7 +80,8 @@ static sgmc_status blame(const sgmc_load *load, sgmc_role role, const sgmc_matri
  * in the statistics of `columns` unless it is null. */
 static sgmc_status survey(sgmc_load *load, sgmc_role role, sgmc_column *columns) {
     sgmc_data *data = load->data;
-    sgmc_matrix matrix = {data->numeric, data->element, data->rows, load->widths[role]};
+    sgmc_matrix matrix = {data->numeric, data->element, sgmc_data_held(data), load->widths[role],
+                          data->peers};
     if (role != SGMC_ROLE_NUMERIC) {
         matrix.values = sgmc_load_doubles(load, role);
         matrix.element = SGMC_DOUBLE;
@@ -99,13 +110,14 @@ static sgmc_status check_weights(const sgmc_load *load) {
         return SGMC_OK;
     const sgmc_field *field = load->by_role[SGMC_ROLE_WEIGHTS][0];
     bool positive = false;
-    for (size_t row = 0; row < load->data->rows; row++) {
-        if (weights[row] < 0)
-            return SGMC_BAD_CELL(load, field, row, "the weight %s is negative; weights start at 0",
-                                 sgmc_number_show(weights[row]).text);
-        positive |= weights[row] > 0;
+    for (size_t i = 0; i < sgmc_data_held(load->data); i++) {
+        if (weights[i] < 0)
+            return SGMC_BAD_CELL(load, field, sgmc_data_row(load->data, i),
+                                 "the weight %s is negative; weights start at 0",
+                                 sgmc_number_show(weights[i]).text);
+        positive |= weights[i] > 0;
     }
-    if (!positive)
+    if (sgmc_peers_total(load->data->peers, positive) == 0)
         return SGMC_BAD_CELL(load, field, 0, "every weight is 0; at least one must be positive");
     return SGMC_OK;
 }
@@ -134,7 +146,9 @@ static sgmc_column *create_columns(const sgmc_load *load, sgmc_role role, sgmc_p
 }
 
 static void add_to_fingerprint(sgmc_data *data, const void *array, size_t row_bytes) {
-    data->fingerprint = XXH3_64bits_withSeed(array, data->rows * row_bytes, data->fingerprint);
+    data->fingerprint = sgmc_survey_hash(
+        &(sgmc_matrix){array, SGMC_BYTE, sgmc_data_held(data), row_bytes, data->peers},
+        data->fingerprint);
 }
 
 static sgmc_status describe(sgmc_load *load, sgmc_schema *schema) {

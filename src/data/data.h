@@ -2,7 +2,7 @@
 #ifndef SGMC_DATA_DATA_H
 #define SGMC_DATA_DATA_H
 
-#include "core/element.h"
+#include "core/peers.h"
 #include "data/schema.h"
 
 /* What the model takes as a target. Any other value is an error that says where it stands. */
@@ -27,18 +27,21 @@ typedef struct {
     const char *target, *features, *drop, *categorical, *offset, *weights;
     sgmc_target_rule target_rule;
     bool several_targets; /* the model accepts more than one */
+    sgmc_peers *peers;    /* that load together: each reads the whole file, and keeps its shard */
 } sgmc_data_request;
 
-/* Every value is finite. Arrays are row-major, and null where there are no such columns. */
+/* Every value is finite. Arrays are row-major, and null where there are no such columns. With
+ * peers they hold this process's rows alone, as shards.h describes. */
 typedef struct {
-    size_t rows;
+    size_t rows; /* of all peers */
+    sgmc_peers *peers;
     sgmc_element element; /* the narrowest type that holds the file's own type exactly */
     void *numeric;        /* [rows][numeric_count] */
     uint32_t *codes;      /* [rows][factor_count] indices into the levels */
     double *targets;      /* [rows][target_count]; a class is its level's index */
     double *offset;       /* [rows] */
     double *weights;      /* [rows], from 0; not all 0 */
-    uint64_t fingerprint; /* training data: a hash of the arrays */
+    uint64_t fingerprint; /* training data: a hash of all rows, however they are dealt */
     sgmc_pool pool;       /* owns the arrays */
 } sgmc_data;
 

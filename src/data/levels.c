@@ -2,6 +2,7 @@
 
 #include "data/limits.h"
 #include "data/names.h"
+#include "data/shards.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@ typedef struct {
     meaning meaning; /* an answer is yes, no, true or false */
     double value;
     uint32_t code;
-    size_t rows, first_row;
+    size_t rows;
 } spelling;
 
 typedef struct {
@@ -90,11 +91,19 @@ static const char *fold(sgmc_pool *pool, const spelling *s) {
     return number ? number : s->text;
 }
 
-static uint32_t code_at(const census *c, size_t row) {
+static uint32_t code_at(const census *c, size_t place) {
     const sgmc_data *data = c->load->data;
     if (c->field->role == SGMC_ROLE_TARGET)
-        return (uint32_t)data->targets[row];
-    return data->codes[row * c->load->widths[SGMC_ROLE_FACTOR] + c->field->slot];
+        return (uint32_t)data->targets[place];
+    return data->codes[place * c->load->widths[SGMC_ROLE_FACTOR] + c->field->slot];
+}
+
+static size_t first_row(const census *c, const spelling *s) {
+    const sgmc_data *data = c->load->data;
+    size_t place = 0;
+    while (place < sgmc_data_held(data) && code_at(c, place) != s->code)
+        place++;
+    return sgmc_peers_least(data->peers, sgmc_data_row(data, place));
 }
 
 /* Lists the spellings that are in some row that was kept. */
@@ -102,19 +111,19 @@ static sgmc_status take_census(census *c) {
     const sgmc_dictionary *levels = &c->field->levels;
     c->spellings = SGMC_TAKE(&c->names.pool, spelling, levels->count);
     c->indices = SGMC_TAKE(&c->names.pool, uint32_t, levels->count);
+    double *rows = SGMC_TAKE(&c->names.pool, double, levels->count);
     if (c->names.pool.failed)
         return SGMC_OUT_OF_MEMORY(c->load->error);
     for (uint32_t code = 0; code < levels->count; code++) {
         c->spellings[code] = interpret(levels->entries[code].text, c->load->mark);
         c->spellings[code].code = code;
     }
-    for (size_t row = 0; row < c->load->data->rows; row++) {
-        spelling *s = &c->spellings[code_at(c, row)];
-        if (s->rows++ == 0)
-            s->first_row = row;
-    }
+    for (size_t place = 0, held = sgmc_data_held(c->load->data); place < held; place++)
+        rows[code_at(c, place)]++;
+    sgmc_peers_sum(c->load->data->peers, SGMC_DOUBLE, rows, levels->count);
     for (uint32_t code = 0; code < levels->count; code++) {
-        if (c->spellings[code].rows > 0)
+        c->spellings[code].rows = (size_t)rows[code];
+        if (rows[code] > 0)
             c->spellings[c->count++] = c->spellings[code];
     }
     return SGMC_OK;
@@ -123,12 +132,12 @@ static sgmc_status take_census(census *c) {
 static void recode(const census *c) {
     sgmc_data *data = c->load->data;
     size_t width = c->load->widths[c->field->role];
-    for (size_t row = 0; row < data->rows; row++) {
-        uint32_t index = c->indices[code_at(c, row)];
+    for (size_t place = 0, held = sgmc_data_held(data); place < held; place++) {
+        uint32_t index = c->indices[code_at(c, place)];
         if (c->field->role == SGMC_ROLE_TARGET)
-            data->targets[row] = index;
+            data->targets[place] = index;
         else
-            data->codes[row * width + c->field->slot] = index;
+            data->codes[place * width + c->field->slot] = index;
     }
 }
 
@@ -152,7 +161,7 @@ static sgmc_status refuse_stray_words(const census *c) {
         2 * number_rows >= c->load->data->rows || (numbers > FEW_LEVELS && 2 * numbers > c->count);
     if (!word || !mostly_numbers)
         return SGMC_OK;
-    return SGMC_BAD_CELL(c->load, c->field, word->first_row,
+    return SGMC_BAD_CELL(c->load, c->field, first_row(c, word),
                          "'%s' is not a number, but most of the column's values are; correct it, "
                          "or name the column in --drop or --categorical",
                          show(word).text);
@@ -173,7 +182,7 @@ static sgmc_status refuse_identifiers(const census *c) {
         c->count > FEW_DATES && is_date(first->text) && is_date(c->spellings[c->count - 1].text);
     if (!identifies && !dates)
         return SGMC_OK;
-    return SGMC_BAD_CELL(c->load, c->field, first->first_row,
+    return SGMC_BAD_CELL(c->load, c->field, first_row(c, first),
                          "the column has %zu different values such as '%s' in %zu rows, as an ID "
                          "or a date would; %s, or name it in --categorical if each is a level",
                          c->count, show(first).text, rows,
@@ -197,7 +206,7 @@ static sgmc_status refuse_case_twins(census *c) {
         if (strcmp(other->text, s->text) == 0)
             continue;
         const spelling *rare = s->rows <= other->rows ? s : other;
-        return SGMC_BAD_CELL(c->load, c->field, rare->first_row,
+        return SGMC_BAD_CELL(c->load, c->field, first_row(c, rare),
                              "'%s' and '%s' differ only in letter case; spell them alike, or name "
                              "the column in --categorical to keep them apart",
                              show(rare).text, show(rare == s ? other : s).text);
@@ -267,7 +276,7 @@ static sgmc_status match(census *c, const sgmc_column *column) {
         const spelling *s = &c->spellings[i];
         size_t index = sgmc_names_find(&c->names, s->text, fold(pool, s));
         if (index >= column->level_count)
-            return SGMC_BAD_CELL(c->load, c->field, s->first_row,
+            return SGMC_BAD_CELL(c->load, c->field, first_row(c, s),
                                  "'%s' is not a %s that training had, such as '%s'; correct it or "
                                  "remove the row",
                                  show(s).text,
@@ -289,6 +298,8 @@ sgmc_status sgmc_levels_learn(sgmc_load *load, const sgmc_field *field, sgmc_poo
                               sgmc_column *column) {
     census c = {.load = load, .field = field};
     sgmc_status status = take_census(&c);
+    if (status == SGMC_OK && c.count == 0) /* a peer that held the only rows has given up */
+        status = SGMC_FAIL(load->error, SGMC_BAD_DATA, "%s has no rows of data", field->path);
     return conclude(&c, status == SGMC_OK ? learn(&c, pool, column) : status);
 }
 

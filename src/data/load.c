@@ -1,6 +1,7 @@
 #include "data/load.h"
 
 #include "data/limits.h"
+#include "data/shards.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -62,16 +63,18 @@ sgmc_status sgmc_load_index_fields(sgmc_load *load) {
 
 /* An array in `grown` with room for `capacity` rows, which takes over the rows of `old`. */
 static void *regrow(sgmc_data *grown, size_t capacity, void *old, size_t row_bytes) {
-    void *array = row_bytes ? sgmc_pool_take(&grown->pool, capacity, row_bytes) : NULL;
+    /* A row that another peer will hold is read into the place after the last. */
+    const size_t places = sgmc_data_place(grown, capacity) + 1;
+    void *array = row_bytes ? sgmc_pool_take(&grown->pool, places, row_bytes) : NULL;
     if (array && old)
-        sgmc_memory_move(array, old, grown->rows * row_bytes);
+        sgmc_memory_move(array, old, sgmc_data_held(grown) * row_bytes);
     return array;
 }
 
 sgmc_status sgmc_load_reserve(sgmc_load *load, size_t rows) {
     sgmc_data *data = load->data;
     const size_t *widths = load->widths;
-    sgmc_data grown = {.rows = data->rows, .element = data->element};
+    sgmc_data grown = {.rows = data->rows, .peers = data->peers, .element = data->element};
     grown.numeric = regrow(&grown, rows, data->numeric, widths[SGMC_ROLE_NUMERIC] * data->element);
     grown.codes = regrow(&grown, rows, data->codes, widths[SGMC_ROLE_FACTOR] * sizeof(uint32_t));
     grown.targets = regrow(&grown, rows, data->targets, widths[SGMC_ROLE_TARGET] * sizeof(double));

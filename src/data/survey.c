@@ -1,8 +1,9 @@
 #include "data/survey.h"
 
-#include "core/memory.h"
+#include "core/random.h"
 
 #include <math.h>
+#include <string.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -51,16 +52,37 @@ static void recenter(const sums *s, size_t columns, double rows) {
     }
 }
 
-static void accumulate(const sgmc_matrix *matrix, const sums *s, XXH3_state_t *hash) {
+static uint64_t hash_rows(const sgmc_matrix *matrix, size_t first, size_t count) {
+    const size_t stride = matrix->columns * matrix->element;
+    const size_t peers = sgmc_peers_count(matrix->peers), index = sgmc_peers_index(matrix->peers);
+    uint64_t sum = 0;
+    for (size_t i = first; i < first + count; i++)
+        sum += sgmc_random_mix(XXH3_64bits((const char *)matrix->values + i * stride, stride) +
+                               i * peers + index);
+    return sum;
+}
+
+/* Adds the peers' sums in halves, which doubles hold exactly. */
+static uint64_t finish_hash(const sgmc_matrix *matrix, uint64_t sum, uint64_t seed) {
+    double halves[] = {(double)(sum >> 32), (double)(uint32_t)sum};
+    sgmc_peers_sum(matrix->peers, SGMC_DOUBLE, halves, SGMC_COUNT(halves));
+    return sgmc_random_mix(seed) + ((uint64_t)halves[0] << 32) + (uint64_t)halves[1];
+}
+
+uint64_t sgmc_survey_hash(const sgmc_matrix *matrix, uint64_t seed) {
+    return matrix->columns ? finish_hash(matrix, hash_rows(matrix, 0, matrix->rows), seed) : seed;
+}
+
+static void accumulate(const sgmc_matrix *matrix, const sums *s, uint64_t *hash) {
     size_t columns = matrix->columns, stride = columns * matrix->element;
     size_t block_rows = sgmc_round_up(BLOCK_VALUES / columns + 1, FEWEST_BLOCK_ROWS);
-    for (size_t j = 0; j < columns; j++)
+    for (size_t j = 0; j < columns && matrix->rows; j++)
         s->center[j] = sgmc_element_get(matrix->element, matrix->values, j);
     for (size_t row = 0; row < matrix->rows; row += block_rows) {
         const char *block = (const char *)matrix->values + row * stride;
         size_t rows = SGMC_MIN(block_rows, matrix->rows - row);
         if (hash)
-            XXH3_64bits_update(hash, block, rows * stride);
+            *hash += hash_rows(matrix, row, rows);
         if (matrix->element == SGMC_DOUBLE)
             add_block(SGMC_DOUBLE, block, rows, columns, s);
         else if (matrix->element == SGMC_FLOAT)
@@ -73,26 +95,24 @@ static void accumulate(const sgmc_matrix *matrix, const sums *s, XXH3_state_t *h
 
 sgmc_status sgmc_survey(const sgmc_matrix *matrix, double *means, double *sds, uint64_t *hash,
                         sgmc_error *error) {
-    if (matrix->columns == 0 || matrix->rows == 0)
+    if (matrix->columns == 0)
         return SGMC_OK;
     sgmc_pool pool = {0};
-    sums s = {.center = means,
-              .sum = SGMC_TAKE(&pool, double, matrix->columns),
-              .squares = SGMC_TAKE(&pool, double, matrix->columns)};
-    XXH3_state_t *state = SGMC_TAKE(&pool, XXH3_state_t, 1);
-    if (pool.failed) {
-        sgmc_pool_release(&pool);
+    const sums s = {means, SGMC_TAKE(&pool, double, matrix->columns), sds};
+    if (!s.sum)
         return SGMC_OUT_OF_MEMORY(error);
-    }
-    XXH3_64bits_reset_withSeed(state, hash ? *hash : 0);
-    accumulate(matrix, &s, hash ? state : NULL);
+    uint64_t hashed = 0;
+    memset(sds, 0, matrix->columns * sizeof *sds);
+    accumulate(matrix, &s, hash ? &hashed : NULL);
     if (hash)
-        *hash = XXH3_64bits_digest(state);
-    double rows = (double)matrix->rows;
-    for (size_t j = 0; j < matrix->columns; j++) {
-        double squares = s.squares[j] - s.sum[j] * s.sum[j] / rows;
-        sds[j] = squares < 0 ? 0 : sqrt(squares / SGMC_MAX(rows - 1, 1));
-    }
+        *hash = finish_hash(matrix, hashed, *hash);
+    for (size_t j = 0; j < matrix->columns && matrix->rows; j++)
+        s.squares[j] -= s.sum[j] * s.sum[j] / (double)matrix->rows;
     sgmc_pool_release(&pool);
+    if (!sgmc_peers_pool_moments(matrix->peers, matrix->columns, matrix->rows, means, s.squares))
+        return SGMC_OUT_OF_MEMORY(error);
+    const double rows = sgmc_peers_total(matrix->peers, (double)matrix->rows);
+    for (size_t j = 0; j < matrix->columns; j++)
+        sds[j] = s.squares[j] < 0 ? 0 : sqrt(s.squares[j] / SGMC_MAX(rows - 1, 1));
     return SGMC_OK;
 }

@@ -4,6 +4,7 @@
 #include "data/levels.h"
 #include "data/number.h"
 #include "data/roles.h"
+#include "data/shards.h"
 
 #include <math.h>
 #include <string.h>
@@ -140,7 +141,7 @@ static sgmc_status read_unusual(table *t, const sgmc_field *field, sgmc_cell cel
 static sgmc_status read_cell(table *t, sgmc_field *field, sgmc_cell cell, bool *missing) {
     sgmc_load *load = t->load;
     sgmc_data *data = load->data;
-    size_t index = data->rows * load->widths[field->role] + field->slot;
+    size_t index = sgmc_data_held(data) * load->widths[field->role] + field->slot;
     double value = 0;
     if (field->coded) {
         uint32_t code = 0;
