@@ -53,6 +53,14 @@ bool sgmc_cell_is(sgmc_cell cell, const char *word) {
     return cell.length == strlen(word) && strncasecmp(cell.text, word, cell.length) == 0;
 }
 
+bool sgmc_cell_read_answer(sgmc_cell cell, double *value) {
+    const bool yes = sgmc_cell_is(cell, "true") || sgmc_cell_is(cell, "yes");
+    if (!yes && !sgmc_cell_is(cell, "false") && !sgmc_cell_is(cell, "no"))
+        return false;
+    *value = yes;
+    return true;
+}
+
 bool sgmc_cell_is_missing(sgmc_cell cell) {
     /* Case matters here: "Na" is sodium, and "Nan" a name. */
     static const char *const words[] = {"",     "NA",   "N/A",  "n/a",  "NaN", "nan",
@@ -82,9 +90,10 @@ static bool parse_respelled(sgmc_cell cell, char mark, double *value) {
     if (cell.length == 0 || cell.length > sizeof text || (has_sign && cell.text[0] == '-'))
         return false;
     memcpy(text, cell.text, cell.length);
-    /* Fortran always signs its exponent, which keeps a code such as 3D2 out. */
+    /* Asking for a decimal mark or a signed exponent keeps a code such as 3D2 out. */
     for (size_t i = 0; i + 1 < cell.length; i++) {
-        if ((text[i] == 'D' || text[i] == 'd') && (text[i + 1] == '+' || text[i + 1] == '-'))
+        if ((text[i] == 'D' || text[i] == 'd') &&
+            (text[i + 1] == '+' || text[i + 1] == '-' || memchr(text, mark, i)))
             text[i] = 'e';
     }
     if (!sgmc_number_parse(text, cell.length, mark, value))
@@ -105,6 +114,7 @@ static bool take_ornament(sgmc_cell *cell) {
 
 static bool is_formatted_number(sgmc_cell cell) {
     bool digits = false;
+    const bool fraction = memchr(cell.text, '.', cell.length);
     while (cell.length > 0) {
         if (is_digit(cell.text[0])) {
             digits = true;
@@ -112,8 +122,9 @@ static bool is_formatted_number(sgmc_cell cell) {
             cell.length--;
             continue;
         }
-        /* A sign after digits makes a range or a date, such as 30-44. */
-        bool sign = !digits && (take_prefix(&cell, "-") || take_prefix(&cell, MINUS_SIGN));
+        /* A sign between digits makes a range or a date, such as 30-44. */
+        bool sign = (!digits || (cell.length == 1 && fraction)) &&
+                    (take_prefix(&cell, "-") || take_prefix(&cell, MINUS_SIGN));
         if (!sign && !take_ornament(&cell))
             return false;
     }

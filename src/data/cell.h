@@ -28,6 +28,9 @@ sgmc_cell sgmc_cell_trim(sgmc_cell cell);
 /* Sets `value` for a number or a truth value. `mark` is the decimal mark. */
 sgmc_cell_kind sgmc_cell_read(sgmc_cell cell, char mark, double *value);
 
+/* Whether the cell is yes, no, true or false, in any case; if so, sets `value` to 1 or 0. */
+bool sgmc_cell_read_answer(sgmc_cell cell, double *value);
+
 /* Missing even in a column of text, where "None" and "-" are levels. */
 bool sgmc_cell_is_missing(sgmc_cell cell);
 /* Whether `separator` could be grouping thousands, as in 1,234. */

@@ -34,14 +34,3 @@ void sgmc_names_release(sgmc_names *names) {
         sgmc_dictionary_release(&names->keys[i]);
     sgmc_pool_release(&names->pool);
 }
-
-const char *sgmc_name_fold(sgmc_pool *pool, const char *name) {
-    char *folded = sgmc_pool_format(pool, "%s", name);
-    if (!folded)
-        return name;
-    for (char *c = folded; *c; c++) {
-        if (*c >= 'A' && *c <= 'Z')
-            *c += 'a' - 'A';
-    }
-    return folded;
-}

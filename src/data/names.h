@@ -3,6 +3,7 @@
 #define SGMC_DATA_NAMES_H
 
 #include "data/dictionary.h"
+#include "data/fold.h"
 
 #define SGMC_NAME_ABSENT SIZE_MAX
 #define SGMC_NAME_AMBIGUOUS (SIZE_MAX - 1)
@@ -21,8 +22,5 @@ void sgmc_names_add(sgmc_names *names, const char *name, const char *folded, siz
 /* An index, SGMC_NAME_ABSENT or SGMC_NAME_AMBIGUOUS. `folded` may be null. */
 size_t sgmc_names_find(const sgmc_names *names, const char *name, const char *folded);
 void sgmc_names_release(sgmc_names *names);
-
-/* The name with ASCII letters in lower case; the name itself when out of memory. */
-const char *sgmc_name_fold(sgmc_pool *pool, const char *name);
 
 #endif

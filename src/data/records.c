@@ -1,13 +1,14 @@
 #include "data/records.h"
 
 #include "data/limits.h"
+#include "data/number.h"
 
 #include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Line breaks follow the text, so that scanning a word at a time needs no other bound. */
-enum { PADDING = 8, FIRST_BUFFER = 256 << 10, LINES_AHEAD = 32 };
+enum { PADDING = SGMC_NUMBER_PADDING, FIRST_BUFFER = 256 << 10, LINES_AHEAD = 32 };
 
 static bool is_break(char c) {
     return c == '\n' || c == '\r';
@@ -20,7 +21,7 @@ static bool ends_cell(char c, char separator) {
 static size_t count_breaks(const char *at, const char *end) {
     size_t breaks = 0;
     for (; at < end; at++)
-        breaks += *at == '\n' || (*at == '\r' && at[1] != '\n');
+        breaks += (*at == '\n') | ((*at == '\r') & (at[1] != '\n'));
     return breaks;
 }
 
@@ -51,11 +52,16 @@ static const char *find_cell_end(const char *at, char separator) {
     }
 }
 
-/* The quote that closes a cell whose text starts at `at`, or `end`. */
-static const char *find_closing_quote(const char *at, const char *end) {
-    while (at < end && (*at != '"' || at[1] == '"'))
-        at += *at == '"' ? 2 : 1;
-    return at;
+/* The quote that closes a cell whose text starts at `at`, or `end`. Counts line breaks on the way.
+ */
+static const char *find_closing_quote(const char *at, const char *end, size_t *line) {
+    for (; (at = find_cell_end(at, '"')) < end; at++) {
+        if (*at != '"')
+            *line += count_breaks(at, at + 1);
+        else if (*++at != '"')
+            return at - 1;
+    }
+    return end;
 }
 
 static bool is_graphic_ascii(char c) {
@@ -71,7 +77,8 @@ static sgmc_cell make_cell(const char *start, const char *end, bool quoted) {
 
 /* Adds the quoted cell at the cursor, and moves past it; or returns false, if it is malformed. */
 static bool scan_quoted(const sgmc_records *records, sgmc_cursor *cursor, sgmc_cell *cell) {
-    const char *closing = find_closing_quote(cursor->at + 1, records->end);
+    size_t line = cursor->line;
+    const char *closing = find_closing_quote(cursor->at + 1, records->end, &line);
     const char *after = closing;
     if (closing < records->end)
         after = records->separator == SGMC_BLANKS ? closing + 1
@@ -79,8 +86,30 @@ static bool scan_quoted(const sgmc_records *records, sgmc_cursor *cursor, sgmc_c
     if ((closing == records->end && records->ended) || !ends_cell(*after, records->separator))
         return false;
     *cell = make_cell(cursor->at + 1, closing, true);
-    cursor->line += count_breaks(cursor->at, closing);
+    cursor->line = line;
     cursor->at = after;
+    return true;
+}
+
+bool sgmc_records_take_cell(const sgmc_records *records, sgmc_cursor *cursor, sgmc_cell *cell) {
+    const char *start = cursor->at = skip_spaces(cursor->at, records->separator);
+    if (*start == '"')
+        return scan_quoted(records, cursor, cell);
+    cursor->at = find_cell_end(start, records->separator);
+    *cell = make_cell(start, cursor->at, false);
+    return cursor->at > start || records->separator != SGMC_BLANKS;
+}
+
+bool sgmc_records_end_row(const sgmc_records *records, sgmc_cursor *cursor) {
+    const char *at = cursor->at;
+    while (*at == records->separator || *at == ' ')
+        at++;
+    /* A CR at the very end of the buffer may be half of a CRLF. */
+    if (!is_break(*at) || (!records->ended && at + 1 >= records->end))
+        return false;
+    at += at[0] == '\r' && at[1] == '\n' ? 2 : 1;
+    cursor->at = SGMC_MIN(at, records->end);
+    cursor->line++;
     return true;
 }
 
@@ -122,16 +151,18 @@ static bool scan_line(sgmc_records *records, sgmc_record *record) {
         if (is_break(*cursor.at))
             break;
     }
-    /* A CR at the very end of the buffer may be half of a CRLF. */
-    if (!records->ended && cursor.at + 1 >= records->end)
+    if (!sgmc_records_end_row(records, &cursor))
         return false;
-    cursor.at += cursor.at[0] == '\r' && cursor.at[1] == '\n' ? 2 : 1;
-    records->cursor = (sgmc_cursor){SGMC_MIN(cursor.at, records->end), cursor.line + 1};
     record->cells = records->cells;
     record->count = count;
     while (count > 0 && records->cells[count - 1].length == 0)
         count--;
     record->filled = count;
+    if (count == 0 && (record->count > 1 || record->cells[0].quoted)) {
+        cursor.hollow_rows++;
+        cursor.hollow_line = record->start.line;
+    }
+    records->cursor = cursor;
     return true;
 }
 
@@ -154,10 +185,11 @@ static sgmc_status fill(sgmc_records *records, size_t size, sgmc_error *error) {
         memmove(records->buffer, records->cursor.at, kept);
     }
     if (!records->buffer || size != records->buffer_size) {
-        char *buffer = realloc(records->buffer, size + PADDING);
-        if (!buffer)
+        char *memory = realloc(records->memory, PADDING + size + PADDING);
+        if (!memory)
             return SGMC_OUT_OF_MEMORY(error);
-        records->buffer = buffer;
+        records->memory = memset(memory, '\n', PADDING);
+        records->buffer = memory + PADDING;
         records->buffer_size = size;
     }
     size_t held = kept + sgmc_input_read(records->input, records->buffer + kept, size - kept);
@@ -180,7 +212,7 @@ sgmc_status sgmc_records_open(sgmc_records *records, sgmc_input *input, sgmc_err
 }
 
 void sgmc_records_close(sgmc_records *records) {
-    free(records->buffer);
+    free(records->memory);
     free(records->cells);
 }
 

@@ -11,6 +11,9 @@
 typedef struct {
     const char *at;
     size_t line;
+    /* Rows so far whose cells are all empty, as in ",,", and the line of the last. A blank line is
+     * not one. */
+    size_t hollow_rows, hollow_line;
 } sgmc_cursor;
 
 typedef struct {
@@ -25,8 +28,8 @@ typedef struct {
 typedef struct {
     sgmc_input *input;
     char separator;
-    sgmc_cursor cursor; /* may be set back to the start of a record in the buffer */
-    char *buffer;
+    sgmc_cursor cursor;    /* may be set back to the start of a record in the buffer */
+    char *memory, *buffer; /* the buffer lies in the memory, between margins */
     const char *end;
     size_t buffer_size;
     bool ended; /* the buffer holds the end of the input */
@@ -45,6 +48,14 @@ sgmc_status sgmc_records_look_ahead(sgmc_records *records, sgmc_error *error);
 bool sgmc_records_scan(sgmc_records *records, sgmc_record *record);
 /* The same, filling the buffer as needed. At the end of the input the record has no cells. */
 sgmc_status sgmc_records_next(sgmc_records *records, sgmc_record *record, sgmc_error *error);
+
+/* For a reader that takes a usual row in place, without a record. Each moves a copy of the cursor,
+ * and returns false for anything that needs sgmc_records_next. */
+
+/* Reads a cell, and stops at its end. */
+bool sgmc_records_take_cell(const sgmc_records *records, sgmc_cursor *cursor, sgmc_cell *cell);
+/* Passes the end of a row, with any empty cells before it. */
+bool sgmc_records_end_row(const sgmc_records *records, sgmc_cursor *cursor);
 
 /* A line that starts with # is a comment, unless it has `width` cells and the # begins a word, as
  * in #N/A or #ff0000. A `width` of 0 matches any. */
