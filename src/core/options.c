@@ -10,7 +10,8 @@
 const char *const sgmc_likelihood_names[] = {"gaussian", "heteroscedastic", "categorical", NULL};
 const char *const sgmc_activation_names[] = {"relu", "tanh", "silu", NULL};
 static const char *const inits[] = {"xavier", "he", "uniform", "sparse", NULL};
-const char *const sgmc_gradient_names[] = {"plain", "control-variate", "full", NULL};
+const char *const sgmc_gradient_names[] = {"plain", "control-variate", "full", "svrg", NULL};
+static const char *const fishers[] = {"diagonal", "full", NULL};
 static const char *const optimizers[] = {"sgd", "adam", "adamw", NULL};
 static const char *const preconditioners[] = {"none", "diagonal", "dense", NULL};
 const char *const sgmc_schedule_names[] = {"constant", "polynomial", "cyclical", NULL};
@@ -94,10 +95,30 @@ static const option table[] = {
     {{"epochs", "N", "each chain's budget in passes over the data, in place of those two"},
      REAL(epochs, 1e-6, 1e7)},
     {{"batch", "ROWS", "rows per step"}, WHOLE(batch, 1, 1e12), .needs = SGMC_HAS_BATCHES},
-    {{"step-size", "H", "h in x - h grad U + sqrt(2 h T) z; asks for textbook SGLD, untuned"},
+    {{"step-size", "H",
+      "h in x - h grad U + sqrt(2 h T) z, or with momentum the time step; asks for the textbook "
+      "algorithm, untuned"},
      REAL(step_size, 1e-36, 1e30),
      .needs = SGMC_HAS_STEP_SIZE},
-    {{"gradient", "NAME", "plain, control-variate (regressions) or full"},
+    {{"friction", "GAMMA", "of sghmc, sgnht and fuld, per unit of time"},
+     REAL(friction, 1e-12, 1e18),
+     .needs = SGMC_HAS_FRICTION},
+    {{"tail-index", "ALPHA", "of fuld's noise, from 1 (Cauchy) to 2 (Gaussian) (default: 1.75)"},
+     REAL(tail_index, 1, 2),
+     .needs = SGMC_HAS_STABLE_NOISE},
+    {{"smoothing", "A",
+      "the share of its mean squared gradient that psgld keeps at a step (default: 0.99)"},
+     REAL(smoothing, 0, 0.999999),
+     .needs = SGMC_HAS_RMSPROP},
+    {{"damping", "D", "added to the root of that mean (default: 1e-5)"},
+     REAL(damping, 1e-12, 1e12),
+     .needs = SGMC_HAS_RMSPROP},
+    {{"fisher", "NAME", "sgfs's covariance: diagonal or full (default: full up to 64 parameters)"},
+     CHOICE(fisher, fishers),
+     .needs = SGMC_HAS_FISHER},
+    {{"svrg-every", "STEPS", "between the full gradients of --gradient svrg (default: an epoch)"},
+     WHOLE(svrg_every, 1, 1e12)},
+    {{"gradient", "NAME", "plain, control-variate (not for networks), svrg or full"},
      CHOICE(gradient, sgmc_gradient_names),
      .needs = SGMC_HAS_BATCHES | SGMC_HAS_POSTERIOR},
     {{"precondition", "NAME", "none, diagonal or dense"},
@@ -296,6 +317,9 @@ sgmc_status sgmc_options_check(const sgmc_options *options, sgmc_error *error) {
             json_object_get(options->given, clashes[i][1]))
             return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--%s and --%s cannot go together; drop one",
                              clashes[i][0], clashes[i][1]);
+    if (options->svrg_every.given && options->gradient != SGMC_GRADIENT_SVRG)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "--svrg-every needs --gradient svrg; add that, or drop it");
     if (options->gradient == SGMC_GRADIENT_FULL && options->batch.given)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--gradient full uses every row; drop --batch");
     return SGMC_OK;

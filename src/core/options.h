@@ -26,12 +26,22 @@ enum {
     SGMC_HAS_BATCHES = 1 << 5,
     SGMC_HAS_STEP_SIZE = 1 << 6,
     SGMC_HAS_SCHEDULE = 1 << 7,
+    SGMC_HAS_FRICTION = 1 << 20,
+    SGMC_HAS_STABLE_NOISE = 1 << 21,
+    SGMC_HAS_RMSPROP = 1 << 22,
+    SGMC_HAS_FISHER = 1 << 23,
 };
 
 /* In each of these, 0 means that the run chooses. */
 enum { SGMC_LIKELIHOOD_GAUSSIAN = 1, SGMC_LIKELIHOOD_HETEROSCEDASTIC, SGMC_LIKELIHOOD_CATEGORICAL };
 enum { SGMC_INIT_XAVIER = 1, SGMC_INIT_HE, SGMC_INIT_UNIFORM, SGMC_INIT_SPARSE };
-enum { SGMC_GRADIENT_PLAIN = 1, SGMC_GRADIENT_CONTROL_VARIATE, SGMC_GRADIENT_FULL };
+enum {
+    SGMC_GRADIENT_PLAIN = 1,
+    SGMC_GRADIENT_CONTROL_VARIATE,
+    SGMC_GRADIENT_FULL,
+    SGMC_GRADIENT_SVRG
+};
+enum { SGMC_FISHER_DIAGONAL = 1, SGMC_FISHER_FULL };
 enum { SGMC_PRECONDITION_NONE = 1, SGMC_PRECONDITION_DIAGONAL, SGMC_PRECONDITION_DENSE };
 enum { SGMC_OPTIMIZER_SGD = 1, SGMC_OPTIMIZER_ADAM, SGMC_OPTIMIZER_ADAMW };
 enum { SGMC_SCHEDULE_CONSTANT = 1, SGMC_SCHEDULE_POLYNOMIAL, SGMC_SCHEDULE_CYCLICAL };
@@ -68,6 +78,9 @@ struct sgmc_options {
     int optimizer;
     sgmc_whole swa_every, swa_cycle;
     sgmc_real swa_start, swa_rate, dropout_rate;
+    int fisher;
+    sgmc_whole svrg_every;
+    sgmc_real friction, tail_index, smoothing, damping;
     json_t *given; /* name to text, or to true for a switch */
     sgmc_pool pool;
 };

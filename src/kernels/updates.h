@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     double prior;   /* precision x^2 */
     double virial;  /* x G */
-    double squares; /* Langevin: G^2. Hamiltonian: p^2 */
+    double squares; /* G^2, from the rules whose step is tuned by it */
+    double kinetic; /* momentum times velocity */
 } sgmc_sums;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "run/chain.h"
 
 #include "core/moments.h"
+#include "gradients/noise.h"
 #include "run/stein.h"
 
 #include <inttypes.h>
@@ -9,6 +10,8 @@
 
 /* Draws and progress are reported at least this often, in seconds. */
 static const double report_every = 0.25;
+/* Past this many draws, Stein's identities take a new gradient at most once in this many steps. */
+enum { ALWAYS_ASSESSED = 1000, ASSESS_EVERY = 16 };
 
 struct sgmc_chain {
     const sgmc_plan *plan;
@@ -16,6 +19,7 @@ struct sgmc_chain {
     sgmc_walker walker;
     sgmc_chain_report report;
     sgmc_stein stein;
+    sgmc_noise *noise;
     double *mean, *squares;
     uint64_t kept, keep_step;
     /* One box of records fills while the other is on its way. */
@@ -34,6 +38,7 @@ sgmc_status sgmc_chain_create(const sgmc_plan *plan, size_t index, sgmc_chain **
     sgmc_status status =
         sgmc_walker_create(&plan->problem, &plan->recipe, made.report.seed, &made.walker, error);
     made.stein = sgmc_stein_create(header->direction_count, header->draws, pool);
+    made.noise = sgmc_noise_create(plan->problem.size, pool);
     made.mean = SGMC_TAKE(pool, double, header->layout.size);
     made.squares = SGMC_TAKE(pool, double, header->layout.size);
     for (int i = 0; i < 2; i++)
@@ -96,11 +101,13 @@ static void measure_temperatures(sgmc_chain *chain, double *part_stats) {
     const sgmc_problem *problem = &chain->plan->problem;
     const size_t parts = problem->parts.length;
     sgmc_stein *stein = &chain->stein;
-    if (stein->size) {
+    const bool due = chain->kept < ALWAYS_ASSESSED ||
+                     chain->kept % (1 + (ASSESS_EVERY - 1) / w->schedule.thin) == 0;
+    if (stein->size && due)
         w->target->methods->assess(w->target, &w->random, w->position, w->moment.temperature,
                                    stein->z, stein->gradient);
+    if (stein->size)
         sgmc_stein_add(stein, w->moment.temperature);
-    }
     for (size_t part = 0, first = 0; part < parts; first += problem->part_sizes[part++]) {
         const double size = (double)problem->part_sizes[part];
         double virial = stein->size ? 0 : w->tally.parts[part].virial / w->tally.steps;
@@ -109,8 +116,20 @@ static void measure_temperatures(sgmc_chain *chain, double *part_stats) {
         part_stats[SGMC_PART_CONFIGURATIONAL * parts + part] = virial / size;
         if (w->recipe->kind->kinetic)
             part_stats[SGMC_PART_KINETIC * parts + part] =
-                w->tally.parts[part].squares / (size * w->tally.steps);
+                w->tally.parts[part].kinetic / (size * w->tally.steps);
     }
+}
+
+/* Where draws are made after the last step, only that step's position is the sampler's own. */
+static void measure_noise(sgmc_chain *chain) {
+    sgmc_walker *w = &chain->walker;
+    const bool last_chance = w->recipe->kind->draw != NULL;
+    if (!(w->recipe->kind->traits & SGMC_HAS_BATCHES) || (last_chance && chain->kept))
+        return;
+    for (bool again = true; again;)
+        again = sgmc_noise_sample(chain->noise, w->target, &w->random, w->position,
+                                  w->moment.temperature) &&
+                last_chance;
 }
 
 static bool keep_draw(sgmc_chain *chain) {
@@ -129,6 +148,7 @@ static bool keep_draw(sgmc_chain *chain) {
     stats[SGMC_STAT_ACCEPTANCE] = kind->metropolis ? w->tally.accepted / w->tally.steps : NAN;
     stats[SGMC_STAT_DIVERGENT] = kind->metropolis ? w->tally.divergent / w->tally.steps : NAN;
     stats[SGMC_STAT_PROBE_NOISE] = NAN;
+    measure_noise(chain);
     if (kind->draw)
         kind->draw(w);
     else
@@ -181,6 +201,10 @@ static void finish(sgmc_chain *chain) {
     report->batch = w->target->batch;
     report->gradients = w->target->gradients;
     report->step_size = w->step_size / w->moment.factor;
+    const sgmc_noise_figures noise = sgmc_noise_describe(chain->noise);
+    report->noise_sd = noise.sd;
+    report->noise_anisotropy = noise.anisotropy;
+    report->noise_tail_index = noise.tail_index;
     for (size_t i = 0; i < chain->plan->header.layout.size; i++)
         chain->squares[i] /= (double)SGMC_MAX(report->moment_count - 1, 1);
     sgmc_stein_finish(&chain->stein);

@@ -115,7 +115,7 @@ static json_t *resolved_options(const sgmc_plan *plan) {
                   (json_int_t)schedule->warmup, "batch", (json_int_t)problem->batch, "schedule",
                   sgmc_schedule_names[schedule->kind - 1], "gradient",
                   sgmc_gradient_names[SGMC_MAX(problem->gradient, SGMC_GRADIENT_PLAIN) - 1],
-                  "precondition", plan->recipe.kind->kinetic ? "diagonal" : frames[problem->frame]);
+                  "precondition", plan->recipe.rescaled ? "diagonal" : frames[problem->frame]);
     json_object_update_missing(json, problem->options->given);
     return json;
 }

@@ -9,8 +9,8 @@ enum { BATCHES = 25, LEAST_BATCHES = 10 };
 sgmc_stein sgmc_stein_create(size_t size, size_t draws, sgmc_pool *pool) {
     return (sgmc_stein){.size = size,
                         .batch_length = SGMC_MAX(draws / BATCHES, 1),
-                        .z = SGMC_TAKE(pool, double, size),
-                        .gradient = SGMC_TAKE(pool, double, size),
+                        .z = SGMC_TAKE_KEPT(pool, double, size),
+                        .gradient = SGMC_TAKE_KEPT(pool, double, size),
                         .batch = SGMC_TAKE(pool, double, 2 * size),
                         .sums = SGMC_TAKE(pool, double, SGMC_STEIN_COUNT *size)};
 }

@@ -51,6 +51,7 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
     problem->checked = false;
     problem->sampled_scales = problem->model->network && how == &sampling && !options->prior;
     recipe->vectors = VECTORS;
+    recipe->rescaled = true;
     const uint64_t draws = recipe->schedule.draws;
     recipe->schedule = how->schedule;
     recipe->schedule.draws = draws;
@@ -95,7 +96,7 @@ static void watch_heat(sgmc_walker *w, state *s) {
     if (w->moment.phase < 0.5)
         return;
     for (size_t i = 0; i < w->target->problem->parts.length; i++)
-        s->heat += w->sums[i].squares / ((double)w->target->size * w->moment.temperature);
+        s->heat += w->sums[i].kinetic / ((double)w->target->size * w->moment.temperature);
     s->heat_steps++;
     if (!w->moment.ends)
         return;

@@ -42,7 +42,8 @@ sgmc_status sgmc_sampler_choose(const sgmc_options *options, const sgmc_model_ki
     /* A step size, raw coordinates or raw batches are asking for the textbook algorithm. */
     if (*kind == &sgmc_auto &&
         (options->step_size.given || options->precondition == SGMC_PRECONDITION_NONE ||
-         (!network && options->gradient == SGMC_GRADIENT_PLAIN)))
+         (!network &&
+          (options->gradient == SGMC_GRADIENT_PLAIN || options->gradient == SGMC_GRADIENT_SVRG))))
         *kind = &sgmc_sgld;
     if (*kind == &sgmc_auto && network)
         *kind = &sgmc_cyclical;

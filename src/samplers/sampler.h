@@ -15,6 +15,8 @@ typedef struct {
     sgmc_claim claim;
     size_t vectors;         /* of state, each the size of the position */
     size_t deviation_count; /* SWAG's rank */
+    size_t extra_state;     /* bytes of state that follow the kind's own */
+    bool rescaled;          /* each coordinate's step follows the size of its own gradient */
 } sgmc_recipe;
 
 /* Totals over the steps that lead up to a draw. */
@@ -48,7 +50,7 @@ typedef struct {
 struct sgmc_sampler_kind {
     const char *name, *summary;
     unsigned traits;
-    bool metropolis, kinetic; /* it tallies acceptances; its sums of squares are of momenta */
+    bool metropolis, kinetic; /* it tallies acceptances; it sums kinetic energies */
     size_t state_size;
     /* Fills the recipe, whose schedule holds a default number of draws, and the problem's choices.
      */

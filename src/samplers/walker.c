@@ -13,7 +13,7 @@ sgmc_status sgmc_walker_create(const sgmc_problem *problem, const sgmc_recipe *r
     sgmc_pool *pool = &walker->pool;
     walker->target = sgmc_target_create(problem, pool);
     walker->position = SGMC_TAKE_KEPT(pool, float, size);
-    walker->state = sgmc_pool_take_kept(pool, 1, recipe->kind->state_size);
+    walker->state = sgmc_pool_take_kept(pool, 1, recipe->kind->state_size + recipe->extra_state);
     walker->sums = SGMC_TAKE(pool, sgmc_sums, problem->parts.length);
     walker->tally.parts = SGMC_TAKE_KEPT(pool, sgmc_sums, problem->parts.length);
     walker->vectors = SGMC_TAKE(pool, float *, recipe->vectors);
@@ -38,7 +38,7 @@ bool sgmc_walker_step(sgmc_walker *walker) {
         walker->energy += 0.5 * walker->sums[i].prior;
         virial += walker->sums[i].virial;
         walker->tally.parts[i].virial += walker->sums[i].virial;
-        walker->tally.parts[i].squares += walker->sums[i].squares;
+        walker->tally.parts[i].kinetic += walker->sums[i].kinetic;
     }
     /* The virial takes in every coordinate and every component of the gradient. */
     return isfinite(walker->energy + virial);

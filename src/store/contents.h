@@ -69,6 +69,7 @@ typedef struct {
     uint64_t moment_count;        /* kept draws, or SWAG's snapshots */
     double step_size, seconds;
     double trace[SGMC_TRACE_LENGTH]; /* energy at even intervals through warm-up */
+    double noise_sd, noise_anisotropy, noise_tail_index; /* see gradients/noise.h */
 } sgmc_chain_report;
 
 /* Arrays that a chain sends when it finishes. */

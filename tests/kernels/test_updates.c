@@ -23,7 +23,7 @@ static void move(rule which, const sgmc_hamiltonian_step *s, double g, double pr
         at[P] += (1 - s->memory) * (total - at[P]);
         at[X] -= s->step * at[P] / sqrt(at[V] + s->floor);
     } else {
-        sums->squares += at[P] * at[P];
+        sums->kinetic += at[P] * at[P];
         at[V] += s->averaging * (g * g - at[V]);
         const double size = 1 / sqrt(at[V] + precision + s->floor);
         const double kicked = at[P] - s->step * fmax(fmin(size * total, 4), -4);
@@ -62,7 +62,7 @@ static void check_rule(const sgmc_update_kernels *kernels, rule which, size_t co
     sgmc_random_start(&random, count);
     twin = random;
     kernels->normals(&twin, count, z);
-    sgmc_sums sums = {1, 2, 3}, expected = sums;
+    sgmc_sums sums = {1, 2, 3, 4}, expected = sums;
     run_rule(kernels, which, &piece, &step, &random, after, &sums);
     for (size_t i = 0, j = -offset; i < size; i++, j++) {
         double at[ARRAYS] = {before[X][i], before[P][i], before[V][i]};
@@ -75,6 +75,7 @@ static void check_rule(const sgmc_update_kernels *kernels, rule which, size_t co
     assert_near(sums.prior, expected.prior, 1e-5 * (double)count);
     assert_near(sums.virial, expected.virial, 1e-5 * (double)count);
     assert_near(sums.squares, expected.squares, 1e-4 * (double)count);
+    assert_near(sums.kinetic, expected.kinetic, 1e-4 * (double)count);
     if (step.noise > 0 && (which == LANGEVIN || which == HAMILTONIAN))
         ck_assert_mem_eq(random.lanes, twin.lanes, sizeof twin.lanes);
 }

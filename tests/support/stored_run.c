@@ -78,7 +78,7 @@ typedef struct {
 static results results_of(const sgmc_run_header *header, size_t chain, sgmc_pool *pool) {
     size_t size = header->layout.size, stein_count = SGMC_STEIN_COUNT * header->direction_count;
     results made = {
-        {UINT64_MAX - chain, 10 + chain, 20, 30, 40, header->draws, 0.5, 1.5, {[63] = 7}},
+        {UINT64_MAX - chain, 10 + chain, 20, 30, 40, header->draws, 0.5, 1.5, {[63] = 7}, 3, 2, 1},
         SGMC_TAKE(pool, double, size),
         SGMC_TAKE(pool, double, size),
         SGMC_TAKE(pool, double, stein_count),

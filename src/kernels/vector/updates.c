@@ -65,7 +65,7 @@ typedef struct {
     float *x, *p, *v;
     float precision, scale;
     sgmc_hamiltonian_step step;
-    floats prior, virial, squares;
+    floats prior, virial, squares, kinetic;
 } pass;
 
 /* Moves coordinates i to i + lanes - 1, given standard normals z. */
@@ -87,9 +87,11 @@ INLINE void sweep(rule *move, pass at, size_t count, sgmc_random *random, sgmc_s
         if (i < length)
             move(&at, first + i, length - i, random ? load_first(strip + i, length - i) : splat(0));
     }
-    sums->prior += sum_lanes(at.prior);
-    sums->virial += sum_lanes(at.virial);
-    sums->squares += sum_lanes(at.squares);
+    const quad totals = sum_lanes_of_four((floats[]){at.prior, at.virial, at.squares, at.kinetic});
+    sums->prior += totals[0];
+    sums->virial += totals[1];
+    sums->squares += totals[2];
+    sums->kinetic += totals[3];
 }
 
 INLINE floats add_prior(pass *at, floats gradient, floats precision, floats x) {
@@ -176,7 +178,7 @@ INLINE void hamiltonian_rule(pass *at, size_t i, size_t lanes, floats z) {
     v += at->step.averaging * (g * g - v);
     floats s = rough_inverse_root(v + precision + at->step.floor);
     floats p = load_first(at->p + i, lanes);
-    at->squares += p * p;
+    at->kinetic += p * p;
     floats kicked = p - at->step.step * clamp(s * add_prior(at, g, precision, x), 4);
     p = at->step.memory * kicked + at->step.noise * z;
     store_first(at->v + i, lanes, v);
