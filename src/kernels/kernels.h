@@ -2,6 +2,7 @@
 #ifndef SGMC_KERNELS_KERNELS_H
 #define SGMC_KERNELS_KERNELS_H
 
+#include "kernels/hidden.h"
 #include "kernels/layers.h"
 #include "kernels/losses.h"
 #include "kernels/mixture.h"
@@ -10,6 +11,7 @@
 typedef struct {
     const char *name;
     size_t lanes; /* floats in a vector */
+    const sgmc_hidden_kernels *hidden;
     const sgmc_layer_kernels *layers;
     const sgmc_loss_kernels *losses;
     const sgmc_mixture_kernels *mixture;

@@ -94,10 +94,10 @@ static sgmc_status describe(const sgmc_model_kind *kind, const sgmc_options *opt
                                            : SGMC_LIKELIHOOD_HETEROSCEDASTIC;
     int activation = options->activation ? options->activation : images ? SGMC_RELU : SGMC_TANH;
     if (json_object_update_new(description,
-                               json_pack("{s[] ss ss sb s[]}", "hidden", "activation",
+                               json_pack("{s[] ss ss sb sb s[]}", "hidden", "activation",
                                          sgmc_activation_names[activation - 1], "likelihood",
                                          sgmc_likelihood_names[likelihood - 1], "images", images,
-                                         "variance_floors")))
+                                         "batch_norm", options->batch_norm, "variance_floors")))
         return SGMC_OUT_OF_MEMORY(error);
     SGMC_TRY(parse_widths(options->model, json_object_get(description, "hidden"), error));
     return classes
@@ -135,6 +135,17 @@ static sgmc_axis output_axis(sgmc_model *model, int likelihood) {
     return axis;
 }
 
+static void lay_out_norms(sgmc_model *model) {
+    static const char *const names[SGMC_NORM_BLOCKS] = {"weight", "bias", "mean", "variance"};
+    sgmc_layout *layout = &model->layout;
+    for (size_t l = 0; l + 1 < model->network->depth; l++) {
+        model->network->layers[l].norm = layout->size;
+        for (size_t i = 0; i < SGMC_NORM_BLOCKS; i++)
+            sgmc_layout_add(layout, sgmc_pool_format(&model->pool, "bn%zu_%s", l + 1, names[i]),
+                            &layout->blocks[2 * l].axes[0], NULL);
+    }
+}
+
 static sgmc_status lay_out(sgmc_model *model, const json_t *hidden, sgmc_error *error) {
     sgmc_network *net = model->network;
     sgmc_layout *layout = &model->layout;
@@ -147,11 +158,13 @@ static sgmc_status lay_out(sgmc_model *model, const json_t *hidden, sgmc_error *
         if (!in.length || !out.length || out.length > MOST_UNITS)
             return SGMC_BAD_DESCRIPTION(error);
         net->layers[l] = (sgmc_layer){in.length, out.length, layout->size,
-                                      layout->size + in.length * out.length};
+                                      layout->size + in.length * out.length, .norm = 0};
         sgmc_layout_add(layout, sgmc_pool_format(&model->pool, "w%zu", l + 1), &out, &in);
         sgmc_layout_add(layout, sgmc_pool_format(&model->pool, "b%zu", l + 1), &out, NULL);
         in = out;
     }
+    if (net->batch_norm)
+        lay_out_norms(model);
     net->noise = layout->size;
     if (net->likelihood == SGMC_LIKELIHOOD_GAUSSIAN)
         sgmc_layout_add(layout, "sigma", last.length > 1 ? &last : NULL, NULL);
@@ -175,14 +188,16 @@ static sgmc_status build(sgmc_model *model, sgmc_error *error) {
     const size_t depth = json_array_size(hidden) + 1;
     sgmc_layer *layers = SGMC_TAKE(&model->pool, sgmc_layer, depth);
     float *variance_floors = SGMC_TAKE(&model->pool, float, targets);
-    model->layout =
-        (sgmc_layout){SGMC_FLOAT, .blocks = SGMC_TAKE(&model->pool, sgmc_block, 2 * depth + 1)};
+    model->layout = (sgmc_layout){
+        SGMC_FLOAT, .blocks = SGMC_TAKE(&model->pool, sgmc_block, (2 + SGMC_NORM_BLOCKS) * depth)};
     if (model->pool.failed)
         return SGMC_OUT_OF_MEMORY(error);
     *net = (sgmc_network){.depth = depth,
                           .layers = layers,
                           .activation = sgmc_choice_find(sgmc_activation_names, activation),
                           .likelihood = sgmc_choice_find(sgmc_likelihood_names, likelihood),
+                          .batch_norm =
+                              json_is_true(json_object_get(model->description, "batch_norm")),
                           .images = images,
                           .variance_floors = variance_floors};
     if (!net->activation || !net->likelihood)
@@ -199,6 +214,15 @@ void sgmc_network_export(const sgmc_model *model, float *parameters) {
     for (size_t t = 0; net->noise + t < model->layout.size; t++) {
         double variance = exp((double)parameters[net->noise + t]) + net->variance_floors[t];
         parameters[net->noise + t] = (float)(sqrt(variance) * model->schema->targets[t].scale);
+    }
+}
+
+void sgmc_network_import(const sgmc_model *model, float *draw) {
+    const sgmc_network *net = model->network;
+    for (size_t t = 0; net->noise + t < model->layout.size; t++) {
+        const double variance = pow(draw[net->noise + t] / model->schema->targets[t].scale, 2);
+        draw[net->noise + t] =
+            (float)log(fmax(variance - net->variance_floors[t], 1e-3 * variance));
     }
 }
 

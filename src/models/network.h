@@ -2,7 +2,8 @@
  *
  * The parameters are w1, b1, w2, b2, ..., with weights (out, in), acting on scaled data. A gaussian
  * likelihood adds each target's log variance, which a draw shows as `sigma`. A heteroscedastic
- * network outputs every target's mean, then every target's log variance. */
+ * network outputs every target's mean, then every target's log variance. With batch normalisation,
+ * each hidden layer has four more blocks, which lie between the last biases and `sigma`. */
 #ifndef SGMC_MODELS_NETWORK_H
 #define SGMC_MODELS_NETWORK_H
 
@@ -11,13 +12,28 @@
 typedef struct {
     size_t in, out;
     size_t weights, biases; /* offsets into the parameters */
+    size_t norm;            /* likewise, of the blocks of batch normalisation, or 0 */
 } sgmc_layer;
+
+enum {
+    SGMC_NORM_WEIGHTS,
+    SGMC_NORM_BIASES,
+    SGMC_NORM_MEANS,
+    SGMC_NORM_VARIANCES,
+    SGMC_NORM_BLOCKS
+};
+
+static inline sgmc_norm sgmc_layer_norm(const sgmc_layer *layer, const float *parameters) {
+    const float *first = parameters + layer->norm;
+    return (sgmc_norm){first, first + layer->out, first + 2 * layer->out, first + 3 * layer->out};
+}
 
 typedef struct sgmc_network {
     size_t depth; /* layers of weights, the output layer included */
     sgmc_layer *layers;
     sgmc_activation activation;
     int likelihood;
+    bool batch_norm;
     bool images;            /* wide and tall enough for the recipe that explores modes */
     size_t noise;           /* where the log variances start; the layout's size if there are none */
     float *variance_floors; /* [target_count], scaled: the noise of rounding */
@@ -25,6 +41,8 @@ typedef struct sgmc_network {
 
 /* Converts parameters to a draw, in place. */
 void sgmc_network_export(const sgmc_model *model, float *parameters);
+/* The inverse. */
+void sgmc_network_import(const sgmc_model *model, float *draw);
 
 /* The step of the grid that the values lie on, even if a few lie off it. Overwrites them. */
 double sgmc_grid_step(double *values, size_t count);

@@ -1,6 +1,6 @@
 #include "kernels/layers.h"
 #include "core/memory.h"
-#include "kernels/vector/vector.h"
+#include "kernels/vector/activation.h"
 
 /* A tile of sums fills most of the registers: 24 of AVX-512's 32, or 12 of 16. */
 enum { TILE_ROWS = 6, TILE_VECTORS = LANES == 16 ? 4 : 2 };
@@ -17,14 +17,6 @@ typedef struct {
     float *slopes;      /* not null for SiLU's forward pass */
     const float *saved; /* not null for the backward pass */
 } ending;
-
-INLINE floats activate(sgmc_activation activation, floats x, float *slope) {
-    if (activation == SGMC_TANH)
-        return 1.0F - 2.0F / (exponential(x + x) + 1.0F);
-    floats gate = 1.0F / (1.0F + exponential(-x));
-    store(slope, gate + x * gate * (1.0F - gate));
-    return x * gate;
-}
 
 INLINE floats times_slope(sgmc_activation activation, floats x, floats saved) {
     if (activation == SGMC_RELU)
@@ -156,15 +148,18 @@ static void pack(const sgmc_product *product, size_t first, size_t last) {
 static void activate_block(const sgmc_product *product, const ending *end, size_t first,
                            size_t last) {
     const size_t n = product->n;
+    floats slope;
     for (size_t i = first; i < last; i++) {
         float *row = product->c + i * product->c_row;
         if (!end->slopes) {
             for (size_t j = 0; j < n; j += LANES)
-                store(row + j, activate(SGMC_TANH, load(row + j), NULL));
+                store(row + j, activation_of(SGMC_TANH, load(row + j), &slope));
         } else {
             float *slopes = end->slopes + i * product->c_row;
-            for (size_t j = 0; j < n; j += LANES)
-                store(row + j, activate(SGMC_SILU, load(row + j), slopes + j));
+            for (size_t j = 0; j < n; j += LANES) {
+                store(row + j, activation_of(SGMC_SILU, load(row + j), &slope));
+                store(slopes + j, slope);
+            }
         }
     }
 }

@@ -4,6 +4,7 @@
 #define QUOTE(text) #text
 #define NAME_OF(set) QUOTE(set)
 
+extern const sgmc_hidden_kernels SGMC_FOR_SET(sgmc_hidden);
 extern const sgmc_layer_kernels SGMC_FOR_SET(sgmc_layers);
 extern const sgmc_loss_kernels SGMC_FOR_SET(sgmc_losses);
 extern const sgmc_mixture_kernels SGMC_FOR_SET(sgmc_mixture);
@@ -12,6 +13,7 @@ extern const sgmc_update_kernels SGMC_FOR_SET(sgmc_updates);
 const sgmc_kernels SGMC_FOR_SET(sgmc_kernels) = {
     .name = NAME_OF(SGMC_INSTRUCTION_SET),
     .lanes = LANES,
+    .hidden = &SGMC_FOR_SET(sgmc_hidden),
     .layers = &SGMC_FOR_SET(sgmc_layers),
     .losses = &SGMC_FOR_SET(sgmc_losses),
     .mixture = &SGMC_FOR_SET(sgmc_mixture),
