@@ -10,7 +10,8 @@ void sgmc_error_format(sgmc_error *error, const char *format, ...)
 /* Fills `error` and evaluates to `status`. A message names the cause and the way out. */
 #define SGMC_FAIL(error, status, ...) (sgmc_error_format(error, __VA_ARGS__), status)
 
-#define SGMC_OUT_OF_MEMORY(error) SGMC_FAIL(error, SGMC_FAILED, "out of memory")
+void sgmc_error_out_of_memory(sgmc_error *error);
+#define SGMC_OUT_OF_MEMORY(error) (sgmc_error_out_of_memory(error), SGMC_FAILED)
 
 /* Returns a failed call's status from the calling function. */
 #define SGMC_TRY(call)                                                                             \

@@ -73,10 +73,14 @@ static double address_space_left(void) {
     return (double)limit.rlim_cur - own_bytes("VmSize:");
 }
 
-double sgmc_room_left(void) {
+double sgmc_room_to_move(double held) {
     const double machine = 1024 * read_figure("/proc/meminfo", "MemAvailable:");
     const double job = group_limit() - own_bytes("RssAnon:");
-    return fmax(fmin(fmin(machine, job), address_space_left()) - MARGIN, 0);
+    return fmax(fmin(fmin(machine, job) + held, address_space_left()) - MARGIN, 0);
+}
+
+double sgmc_room_left(void) {
+    return sgmc_room_to_move(0);
 }
 
 sgmc_size_text sgmc_size_show(double bytes) {
@@ -100,6 +104,14 @@ static sgmc_status require(double bytes, double left, const char *what, const ch
 sgmc_status sgmc_room_require(double bytes, const char *what, const char *advice,
                               sgmc_error *error) {
     return require(bytes, sgmc_room_left(), what, advice, error);
+}
+
+void sgmc_error_out_of_memory(sgmc_error *error) {
+    sgmc_error_format(error,
+                      "out of memory, with %s in use and %s more available; allow more memory, or "
+                      "use less data or a smaller model",
+                      sgmc_size_show(own_bytes("VmRSS:")).text,
+                      sgmc_size_show(sgmc_room_left()).text);
 }
 
 sgmc_status sgmc_room_for_blas(sgmc_error *error) {

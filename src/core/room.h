@@ -9,6 +9,9 @@
  * margin for the libraries. It reads several system files, so ask once for a large need. */
 double sgmc_room_left(void);
 
+/* The same for an array that takes over `held` bytes from another, by sgmc_memory_move. */
+double sgmc_room_to_move(double held);
+
 /* Fails, with both figures, unless `bytes` more fit: "`what` needs 3.2 GB of memory, and 1.1 GB is
  * available; `advice`". */
 sgmc_status sgmc_room_require(double bytes, const char *what, const char *advice,

@@ -209,7 +209,7 @@ static sgmc_status drop_incomplete_rows(sgmc_load *load) {
         if (sgmc_marks_have(complete, row))
             SGMC_TRY(sgmc_load_place_row(load, row - load->dropped, row + 1));
         else
-            load->dropped++;
+            SGMC_TRY(sgmc_load_drop_row(load, row - load->dropped));
     }
     const size_t *widths = load->widths;
     return sgmc_data_select(data,
@@ -225,7 +225,7 @@ sgmc_status sgmc_arrays_read(sgmc_load *load, sgmc_array *arrays, size_t count) 
                          load->request->path);
     SGMC_TRY(check_shapes(load, arrays, count));
     SGMC_TRY(plan(load, arrays, count));
-    SGMC_TRY(sgmc_load_reserve(load, arrays->rows));
+    SGMC_TRY(sgmc_load_reserve(load, arrays->rows, 0));
     for (size_t i = 0; i < count; i++) {
         sgmc_pool scratch = {0};
         sgmc_status status = read_array(load, &arrays[i], &scratch);

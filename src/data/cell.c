@@ -135,10 +135,8 @@ sgmc_cell_kind sgmc_cell_read(sgmc_cell cell, char mark, double *value) {
     if (sgmc_number_parse(cell.text, cell.length, mark, value) ||
         parse_respelled(cell, mark, value))
         return isfinite(*value) ? SGMC_CELL_NUMBER : SGMC_CELL_MISSING;
-    if (sgmc_cell_is(cell, "true") || sgmc_cell_is(cell, "false")) {
-        *value = sgmc_cell_is(cell, "true");
-        return SGMC_CELL_TRUTH;
-    }
+    if (sgmc_cell_read_answer(cell, value))
+        return cell.length > strlen("yes") ? SGMC_CELL_TRUTH : SGMC_CELL_ANSWER;
     if (stands_for_no_number(cell))
         return SGMC_CELL_MISSING;
     return is_formatted_number(cell) ? SGMC_CELL_FORMATTED : SGMC_CELL_TEXT;

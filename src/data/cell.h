@@ -17,6 +17,7 @@ typedef enum {
     SGMC_CELL_NUMBER,    /* finite */
     SGMC_CELL_MISSING,   /* empty, infinite, or a word that stands for no number */
     SGMC_CELL_TRUTH,     /* TRUE or FALSE, in any case */
+    SGMC_CELL_ANSWER,    /* yes or no, likewise */
     SGMC_CELL_FORMATTED, /* digits with thousands separators, a currency or percent sign, ... */
     SGMC_CELL_TEXT,
     SGMC_CELL_KINDS,
@@ -25,7 +26,7 @@ typedef enum {
 sgmc_cell sgmc_cell_of(const char *text);
 sgmc_cell sgmc_cell_trim(sgmc_cell cell);
 
-/* Sets `value` for a number or a truth value. `mark` is the decimal mark. */
+/* Sets `value` for a number, a truth value or an answer. `mark` is the decimal mark. */
 sgmc_cell_kind sgmc_cell_read(sgmc_cell cell, char mark, double *value);
 
 /* Whether the cell is yes, no, true or false, in any case; if so, sets `value` to 1 or 0. */

@@ -165,9 +165,7 @@ static sgmc_status describe(sgmc_load *load, sgmc_schema *schema) {
     if (pool->failed)
         return SGMC_OUT_OF_MEMORY(load->error);
     SGMC_TRY(check_numbers(load, schema->numeric, schema->targets));
-    for (size_t i = 0; i < schema->factor_count; i++)
-        SGMC_TRY(
-            sgmc_levels_learn(load, load->by_role[SGMC_ROLE_FACTOR][i], pool, &schema->factors[i]));
+    SGMC_TRY(sgmc_levels_learn(load, SGMC_ROLE_FACTOR, pool, schema->factors));
     SGMC_TRY(sgmc_targets_learn(load, schema));
     add_to_fingerprint(data, data->codes, schema->factor_count * sizeof *data->codes);
     if (schema->targets[0].level_count > 0) {
@@ -179,10 +177,16 @@ static sgmc_status describe(sgmc_load *load, sgmc_schema *schema) {
 }
 
 static sgmc_status conform(sgmc_load *load) {
-    const sgmc_schema *like = load->like;
+    sgmc_data *data = load->data;
+    if (load->gaps) {
+        data->gaps = SGMC_TAKE(&data->pool, size_t, load->dropped);
+        if (!data->gaps)
+            return SGMC_OUT_OF_MEMORY(load->error);
+        memcpy(data->gaps, load->gaps, load->dropped * sizeof *data->gaps);
+        data->gap_count = load->dropped;
+    }
     SGMC_TRY(check_numbers(load, NULL, NULL));
-    for (size_t i = 0; i < like->factor_count; i++)
-        SGMC_TRY(sgmc_levels_apply(load, load->by_role[SGMC_ROLE_FACTOR][i], &like->factors[i]));
+    SGMC_TRY(sgmc_levels_apply(load, SGMC_ROLE_FACTOR, load->like->factors));
     return sgmc_targets_apply(load);
 }
 

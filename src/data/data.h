@@ -41,6 +41,8 @@ typedef struct {
     double *targets;      /* [rows][target_count]; a class is its level's index */
     double *offset;       /* [rows] */
     double *weights;      /* [rows], from 0; not all 0 */
+    /* New data: for each row that was dropped, in order, the number of kept rows before it. */
+    size_t *gaps, gap_count;
     uint64_t fingerprint; /* training data: a hash of all rows, however they are dealt */
     sgmc_pool pool;       /* owns the arrays */
 } sgmc_data;

@@ -42,7 +42,8 @@ static bool is_fraction(const sgmc_preview *preview, sgmc_cell cell) {
 static bool is_over_numbers(const sgmc_preview *preview, size_t index, size_t column) {
     size_t kinds[SGMC_CELL_KINDS];
     sgmc_preview_tally(preview, index + 1, column, kinds);
-    return kinds[SGMC_CELL_NUMBER] + kinds[SGMC_CELL_TRUTH] > kinds[SGMC_CELL_TEXT];
+    return kinds[SGMC_CELL_NUMBER] + kinds[SGMC_CELL_TRUTH] >
+           kinds[SGMC_CELL_TEXT] + kinds[SGMC_CELL_ANSWER];
 }
 
 /* pandas names columns 0, 1, 2, ... when it has nothing better. */
@@ -62,7 +63,7 @@ static row_kind judge_row(const sgmc_preview *preview, size_t index) {
         sgmc_cell_kind kind = sgmc_preview_kind(preview, record->cells[i]);
         numbers |= kind == SGMC_CELL_NUMBER;
         fractions |= is_fraction(preview, record->cells[i]);
-        if (kind == SGMC_CELL_TEXT && !text_over_numbers) {
+        if ((kind == SGMC_CELL_TEXT || kind == SGMC_CELL_ANSWER) && !text_over_numbers) {
             text_over_numbers = is_over_numbers(preview, index, i);
             lone_text = lone_text || !recurs(preview, index, i);
         }
@@ -170,6 +171,7 @@ static sgmc_status use_header(const search *s, const sgmc_record *header, size_t
         else
             SGMC_TRY(name_field(load, &load->fields[i], name, header->start.line));
     }
+    load->header_line = header->start.line;
     json_object_set_new(load->source, "header", json_true());
     return SGMC_OK;
 }

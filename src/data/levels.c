@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEW_LEVELS = 10, FEW_DATES = 100, MANY_LEVELS = 2000 };
+enum { FEW_LEVELS = 10, FEW_DATES = 100, MANY_LEVELS = 2000, FEWEST_LETTERS = 3 };
 
 typedef enum { WORD, NUMBER, ANSWER } meaning;
 
@@ -28,7 +28,7 @@ typedef struct {
     spelling *spellings; /* in the order of their codes, until sorted */
     size_t count;
     uint32_t *indices; /* by code */
-    sgmc_names names;  /* its pool also holds the arrays */
+    sgmc_names names;  /* its pool also holds the spellings */
 } census;
 
 static sgmc_status add_level(sgmc_load *load, sgmc_field *field, size_t row, sgmc_cell key,
@@ -74,11 +74,8 @@ static spelling interpret(const char *text, char mark) {
     /* Longer runs of digits are IDs, which a double would not tell apart. */
     if (kind == SGMC_CELL_NUMBER && fabs(result.value) < 0x1p53) {
         result.meaning = NUMBER;
-    } else if (kind == SGMC_CELL_TRUTH) {
+    } else if (kind == SGMC_CELL_TRUTH || kind == SGMC_CELL_ANSWER) {
         result.meaning = ANSWER;
-    } else if (sgmc_cell_is(cell, "yes") || sgmc_cell_is(cell, "no")) {
-        result.meaning = ANSWER;
-        result.value = sgmc_cell_is(cell, "yes");
     }
     return result;
 }
@@ -91,54 +88,35 @@ static const char *fold(sgmc_pool *pool, const spelling *s) {
     return number ? number : s->text;
 }
 
-static uint32_t code_at(const census *c, size_t place) {
-    const sgmc_data *data = c->load->data;
-    if (c->field->role == SGMC_ROLE_TARGET)
-        return (uint32_t)data->targets[place];
-    return data->codes[place * c->load->widths[SGMC_ROLE_FACTOR] + c->field->slot];
+static uint32_t code_at(const sgmc_data *data, sgmc_role role, size_t index) {
+    return role == SGMC_ROLE_TARGET ? (uint32_t)data->targets[index] : data->codes[index];
 }
 
 static size_t first_row(const census *c, const spelling *s) {
     const sgmc_data *data = c->load->data;
+    const sgmc_role role = c->field->role;
     size_t place = 0;
-    while (place < sgmc_data_held(data) && code_at(c, place) != s->code)
+    while (place < sgmc_data_held(data) &&
+           code_at(data, role, place * c->load->widths[role] + c->field->slot) != s->code)
         place++;
     return sgmc_peers_least(data->peers, sgmc_data_row(data, place));
 }
 
 /* Lists the spellings that are in some row that was kept. */
-static sgmc_status take_census(census *c) {
+static sgmc_status take_census(census *c, const double *rows) {
     const sgmc_dictionary *levels = &c->field->levels;
     c->spellings = SGMC_TAKE(&c->names.pool, spelling, levels->count);
-    c->indices = SGMC_TAKE(&c->names.pool, uint32_t, levels->count);
-    double *rows = SGMC_TAKE(&c->names.pool, double, levels->count);
-    if (c->names.pool.failed)
+    if (!c->spellings)
         return SGMC_OUT_OF_MEMORY(c->load->error);
     for (uint32_t code = 0; code < levels->count; code++) {
-        c->spellings[code] = interpret(levels->entries[code].text, c->load->mark);
-        c->spellings[code].code = code;
-    }
-    for (size_t place = 0, held = sgmc_data_held(c->load->data); place < held; place++)
-        rows[code_at(c, place)]++;
-    sgmc_peers_sum(c->load->data->peers, SGMC_DOUBLE, rows, levels->count);
-    for (uint32_t code = 0; code < levels->count; code++) {
-        c->spellings[code].rows = (size_t)rows[code];
-        if (rows[code] > 0)
-            c->spellings[c->count++] = c->spellings[code];
+        if (rows[code] == 0)
+            continue;
+        spelling *s = &c->spellings[c->count++];
+        *s = interpret(levels->entries[code].text, c->load->mark);
+        s->code = code;
+        s->rows = (size_t)rows[code];
     }
     return SGMC_OK;
-}
-
-static void recode(const census *c) {
-    sgmc_data *data = c->load->data;
-    size_t width = c->load->widths[c->field->role];
-    for (size_t place = 0, held = sgmc_data_held(data); place < held; place++) {
-        uint32_t index = c->indices[code_at(c, place)];
-        if (c->field->role == SGMC_ROLE_TARGET)
-            data->targets[place] = index;
-        else
-            data->codes[place * width + c->field->slot] = index;
-    }
 }
 
 static sgmc_excerpt show(const spelling *s) {
@@ -176,8 +154,7 @@ static bool is_date(const char *text) {
 static sgmc_status refuse_identifiers(const census *c) {
     size_t rows = c->load->data->rows;
     const spelling *first = &c->spellings[0];
-    bool identifies = (c->count > FEW_LEVELS && 4 * c->count > 3 * rows) ||
-                      (c->count > MANY_LEVELS && 3 * c->count > rows);
+    bool identifies = (c->count > FEW_LEVELS && 4 * c->count > 3 * rows) || c->count >= MANY_LEVELS;
     bool dates =
         c->count > FEW_DATES && is_date(first->text) && is_date(c->spellings[c->count - 1].text);
     if (!identifies && !dates)
@@ -190,26 +167,59 @@ static sgmc_status refuse_identifiers(const census *c) {
                                                             : "leave it out with --drop");
 }
 
-/* "Male" beside "male" is a slip, but "AA" beside "Aa" is not, so the user must say. */
-static sgmc_status refuse_case_twins(census *c) {
+/* "Male" beside "male" is a slip, but "AA" beside "Aa", or "mM" beside "MM", may well not be. */
+static bool is_surely_a_word(const spelling *s) {
+    bool seen[UINT8_MAX + 1] = {false};
+    size_t letters = 0;
+    for (const unsigned char *c = (const unsigned char *)s->text; *c; c++) {
+        if (*c >= 'a' && *c <= 'z' && c[1] >= 'A' && c[1] <= 'Z')
+            return false;
+        letters += *c >= 'A' && !seen[*c | ' '];
+        seen[*c | ' '] |= *c >= 'A';
+    }
+    return letters >= FEWEST_LETTERS || s->meaning == ANSWER;
+}
+
+static sgmc_status refuse_twins(const census *c, const spelling *rare, const spelling *common) {
+    return SGMC_BAD_CELL(c->load, c->field, first_row(c, rare),
+                         "'%s' and '%s' could be one level or two; spell them alike, or name the "
+                         "column in --categorical to keep them apart",
+                         show(rare).text, show(common).text);
+}
+
+static int by_rows(const void *a, const void *b) {
+    const spelling *x = a, *y = b;
+    return x->rows != y->rows ? (x->rows < y->rows) - (x->rows > y->rows)
+                              : (x->code > y->code) - (x->code < y->code);
+}
+
+/* Gives the ways of typing one word the text of the commonest. */
+static sgmc_status merge_twins(census *c) {
     sgmc_names *names = &c->names;
+    qsort(c->spellings, c->count, sizeof(spelling), by_rows);
     sgmc_names_reserve(names, c->count);
+    bool noted = false;
     for (size_t i = 0; i < c->count && !names->pool.failed; i++) {
-        const spelling *s = &c->spellings[i];
-        const char *folded = sgmc_name_fold(&names->pool, s->text);
-        size_t twin = sgmc_names_find(names, folded, NULL);
+        spelling *s = &c->spellings[i];
+        const size_t length = strlen(s->text), dot = s->text[length - 1] == '.';
+        const char *stem = sgmc_pool_format(&names->pool, "%.*s", (int)(length - dot), s->text);
+        const char *folded = sgmc_name_fold(&names->pool, stem ? stem : "");
+        const size_t twin = sgmc_names_find(names, folded, NULL);
         if (twin == SGMC_NAME_ABSENT) {
             sgmc_names_add(names, folded, folded, i);
             continue;
         }
-        const spelling *other = &c->spellings[twin];
-        if (strcmp(other->text, s->text) == 0)
+        const spelling *common = &c->spellings[twin];
+        if (strcmp(common->text, s->text) == 0)
             continue;
-        const spelling *rare = s->rows <= other->rows ? s : other;
-        return SGMC_BAD_CELL(c->load, c->field, first_row(c, rare),
-                             "'%s' and '%s' differ only in letter case; spell them alike, or name "
-                             "the column in --categorical to keep them apart",
-                             show(rare).text, show(rare == s ? other : s).text);
+        if (!is_surely_a_word(s) || !is_surely_a_word(common) ||
+            dot != (common->text[strlen(common->text) - 1] == '.'))
+            return refuse_twins(c, s, common);
+        if (!noted)
+            sgmc_note(c->load->listener, "%s, column %zu: took '%s' and the like for '%s'",
+                      c->field->path, c->field->position, show(s).text, show(common).text);
+        noted = true;
+        s->text = common->text;
     }
     return names->pool.failed ? SGMC_OUT_OF_MEMORY(c->load->error) : SGMC_OK;
 }
@@ -246,7 +256,7 @@ static sgmc_status learn(census *c, sgmc_pool *pool, sgmc_column *column) {
         SGMC_TRY(refuse_stray_words(c));
         SGMC_TRY(refuse_identifiers(c));
         if (shared == WORD)
-            SGMC_TRY(refuse_case_twins(c));
+            SGMC_TRY(merge_twins(c));
     }
     qsort(c->spellings, c->count, sizeof(spelling), shared == WORD ? by_text : by_value_then_rows);
     column->levels = SGMC_TAKE(pool, const char *, c->count);
@@ -287,24 +297,69 @@ static sgmc_status match(census *c, const sgmc_column *column) {
     return pool->failed ? SGMC_OUT_OF_MEMORY(c->load->error) : SGMC_OK;
 }
 
-static sgmc_status conclude(census *c, sgmc_status status) {
-    if (status == SGMC_OK)
-        recode(c);
-    sgmc_names_release(&c->names);
-    return status;
+/* The codes of a role's columns, numbered on from one column to the next. A pass over the rows
+ * serves all columns, since one for each would fetch the whole array from memory each time. */
+typedef struct {
+    size_t *starts;    /* [columns + 1] */
+    double *rows;      /* [codes] */
+    uint32_t *indices; /* [codes] */
+} ledger;
+
+static sgmc_status count_rows(sgmc_load *load, sgmc_role role, ledger *book) {
+    const sgmc_data *data = load->data;
+    const size_t width = load->widths[role];
+    size_t *starts = book->starts = SGMC_TAKE(&load->pool, size_t, width + 1);
+    if (!starts)
+        return SGMC_OUT_OF_MEMORY(load->error);
+    for (size_t j = 0; j < width; j++)
+        starts[j + 1] = starts[j] + load->by_role[role][j]->levels.count;
+    book->rows = SGMC_TAKE(&load->pool, double, starts[width]);
+    book->indices = SGMC_TAKE(&load->pool, uint32_t, starts[width]);
+    if (load->pool.failed)
+        return SGMC_OUT_OF_MEMORY(load->error);
+    for (size_t i = 0, end = sgmc_data_held(data) * width; i < end; i += width)
+        for (size_t j = 0; j < width; j++)
+            book->rows[starts[j] + code_at(data, role, i + j)]++;
+    sgmc_peers_sum(data->peers, SGMC_DOUBLE, book->rows, starts[width]);
+    return SGMC_OK;
 }
 
-sgmc_status sgmc_levels_learn(sgmc_load *load, const sgmc_field *field, sgmc_pool *pool,
-                              sgmc_column *column) {
-    census c = {.load = load, .field = field};
-    sgmc_status status = take_census(&c);
-    if (status == SGMC_OK && c.count == 0) /* a peer that held the only rows has given up */
-        status = SGMC_FAIL(load->error, SGMC_BAD_DATA, "%s has no rows of data", field->path);
-    return conclude(&c, status == SGMC_OK ? learn(&c, pool, column) : status);
+static void recode(sgmc_data *data, sgmc_role role, size_t width, const ledger *book) {
+    for (size_t i = 0, end = sgmc_data_held(data) * width; i < end; i += width) {
+        for (size_t j = 0; j < width; j++) {
+            const uint32_t index = book->indices[book->starts[j] + code_at(data, role, i + j)];
+            if (role == SGMC_ROLE_TARGET)
+                data->targets[i + j] = index;
+            else
+                data->codes[i + j] = index;
+        }
+    }
 }
 
-sgmc_status sgmc_levels_apply(sgmc_load *load, const sgmc_field *field, const sgmc_column *column) {
-    census c = {.load = load, .field = field};
-    sgmc_status status = take_census(&c);
-    return conclude(&c, status == SGMC_OK ? match(&c, column) : status);
+/* Fills `learnt`, in `pool`, or else matches `known`. */
+static sgmc_status settle(sgmc_load *load, sgmc_role role, sgmc_pool *pool, sgmc_column *learnt,
+                          const sgmc_column *known) {
+    ledger book;
+    if (load->widths[role] == 0)
+        return SGMC_OK;
+    SGMC_TRY(count_rows(load, role, &book));
+    for (size_t j = 0; j < load->widths[role]; j++) {
+        census c = {load, load->by_role[role][j], .indices = book.indices + book.starts[j]};
+        sgmc_status status = take_census(&c, book.rows + book.starts[j]);
+        if (status == SGMC_OK)
+            status = learnt ? learn(&c, pool, &learnt[j]) : match(&c, &known[j]);
+        sgmc_names_release(&c.names);
+        SGMC_TRY(status);
+    }
+    recode(load->data, role, load->widths[role], &book);
+    return SGMC_OK;
+}
+
+sgmc_status sgmc_levels_learn(sgmc_load *load, sgmc_role role, sgmc_pool *pool,
+                              sgmc_column *columns) {
+    return settle(load, role, pool, columns, NULL);
+}
+
+sgmc_status sgmc_levels_apply(sgmc_load *load, sgmc_role role, const sgmc_column *columns) {
+    return settle(load, role, NULL, NULL, columns);
 }

@@ -10,11 +10,13 @@ sgmc_status sgmc_levels_code_text(sgmc_load *load, sgmc_field *field, size_t row
 sgmc_status sgmc_levels_code_number(sgmc_load *load, sgmc_field *field, size_t row, double value,
                                     uint32_t *code);
 
-/* Gives `column` the sorted levels of a coded factor or target, in `pool`, and turns the field's
- * codes in the data into their indices. Refuses a column that is unlikely to be meant as one. */
-sgmc_status sgmc_levels_learn(sgmc_load *load, const sgmc_field *field, sgmc_pool *pool,
-                              sgmc_column *column);
-/* Turns the field's codes into indices of the levels that `column` has from training. */
-sgmc_status sgmc_levels_apply(sgmc_load *load, const sgmc_field *field, const sgmc_column *column);
+/* These two take the factors, or a coded target, and a column for each. */
+
+/* Gives the columns their sorted levels, in `pool`, and turns the codes in the data into their
+ * indices. Refuses a column that is unlikely to be meant as categorical. */
+sgmc_status sgmc_levels_learn(sgmc_load *load, sgmc_role role, sgmc_pool *pool,
+                              sgmc_column *columns);
+/* Turns the codes into indices of the levels that the columns have from training. */
+sgmc_status sgmc_levels_apply(sgmc_load *load, sgmc_role role, const sgmc_column *columns);
 
 #endif

@@ -1,16 +1,22 @@
 #include "data/load.h"
 
+#include "core/room.h"
 #include "data/limits.h"
 #include "data/shards.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+enum { SURELY_FITS = 1 << 20 }; /* bytes */
+
 sgmc_status sgmc_load_create_fields(sgmc_load *load, size_t count) {
     if (count > SGMC_MAX_COLUMNS)
-        return SGMC_FAIL(load->error, SGMC_BAD_DATA, "%s has %zu columns, and the limit is %d",
+        return SGMC_FAIL(load->error, SGMC_BAD_DATA,
+                         "%s has %zu columns, and the limit is %d; keep fewer, and check that rows "
+                         "end in line breaks",
                          load->request->path, count, SGMC_MAX_COLUMNS);
     load->fields = SGMC_TAKE(&load->pool, sgmc_field, count);
     if (!load->fields)
@@ -19,6 +25,16 @@ sgmc_status sgmc_load_create_fields(sgmc_load *load, size_t count) {
     for (size_t i = 0; i < count; i++)
         load->fields[i] = (sgmc_field){.path = load->request->path, .position = i + 1};
     return SGMC_OK;
+}
+
+sgmc_status sgmc_load_duplicate(const sgmc_load *load, const sgmc_field *field) {
+    char line[32] = "";
+    if (load->header_line)
+        snprintf(line, sizeof line, ", line %zu", load->header_line);
+    return SGMC_FAIL(
+        load->error, SGMC_BAD_DATA,
+        "%s%s, column %zu: the name '%s' is a duplicate of an earlier column's; rename one of them",
+        field->path, line, field->position, sgmc_cell_show(sgmc_cell_of(field->name)).text);
 }
 
 static sgmc_status refuse_twins(const sgmc_load *load) {
@@ -33,10 +49,7 @@ static sgmc_status refuse_twins(const sgmc_load *load) {
         if (code == SGMC_NO_CODE)
             status = SGMC_OUT_OF_MEMORY(load->error);
         else if (code < known)
-            status = SGMC_FAIL(load->error, SGMC_BAD_DATA,
-                               "%s, column %zu: the name '%s' is a duplicate of an earlier "
-                               "column's; rename one of them",
-                               field->path, field->position, field->name);
+            status = sgmc_load_duplicate(load, field);
     }
     sgmc_dictionary_release(&seen);
     return status;
@@ -71,23 +84,64 @@ static void *regrow(sgmc_data *grown, size_t capacity, void *old, size_t row_byt
     return array;
 }
 
-sgmc_status sgmc_load_reserve(sgmc_load *load, size_t rows) {
+static sgmc_status too_large(const sgmc_load *load, size_t rows, double bytes, double room) {
+    return SGMC_FAIL(
+        load->error, SGMC_FAILED,
+        "%s needs %s of memory for %s%zu rows of %zu columns, and %s is available; "
+        "allow more memory, or %s",
+        load->request->path, sgmc_size_show(bytes).text, load->table ? "about " : "", rows,
+        load->field_count - load->widths[SGMC_ROLE_NONE], sgmc_size_show(room).text,
+        load->like ? "split the file" : "use fewer columns, or --ranks-per-chain across nodes");
+}
+
+sgmc_status sgmc_load_reserve(sgmc_load *load, size_t rows, size_t spare) {
     sgmc_data *data = load->data;
     const size_t *widths = load->widths;
+    const size_t numeric = widths[SGMC_ROLE_NUMERIC] * data->element,
+                 codes = widths[SGMC_ROLE_FACTOR] * sizeof(uint32_t),
+                 targets = widths[SGMC_ROLE_TARGET] * sizeof(double),
+                 offset = widths[SGMC_ROLE_OFFSET] * sizeof(double),
+                 weights = widths[SGMC_ROLE_WEIGHTS] * sizeof(double);
+    const double row_bytes = (double)(numeric + codes + targets + offset + weights) /
+                             (double)sgmc_peers_count(data->peers);
+    const double bytes = row_bytes * (double)rows;
+    double room = INFINITY;
+    if (bytes + row_bytes * (double)spare > SURELY_FITS) {
+        room = sgmc_room_to_move(row_bytes * (double)data->rows);
+        if (bytes > room)
+            return too_large(load, rows, bytes, room);
+        spare = (size_t)fmin((double)spare, (room - bytes) / row_bytes);
+    }
+    const size_t capacity = load->capacity = rows + spare;
     sgmc_data grown = {.rows = data->rows, .peers = data->peers, .element = data->element};
-    grown.numeric = regrow(&grown, rows, data->numeric, widths[SGMC_ROLE_NUMERIC] * data->element);
-    grown.codes = regrow(&grown, rows, data->codes, widths[SGMC_ROLE_FACTOR] * sizeof(uint32_t));
-    grown.targets = regrow(&grown, rows, data->targets, widths[SGMC_ROLE_TARGET] * sizeof(double));
-    grown.offset = regrow(&grown, rows, data->offset, widths[SGMC_ROLE_OFFSET] * sizeof(double));
-    grown.weights = regrow(&grown, rows, data->weights, widths[SGMC_ROLE_WEIGHTS] * sizeof(double));
+    grown.numeric = regrow(&grown, capacity, data->numeric, numeric);
+    grown.codes = regrow(&grown, capacity, data->codes, codes);
+    grown.targets = regrow(&grown, capacity, data->targets, targets);
+    grown.offset = regrow(&grown, capacity, data->offset, offset);
+    grown.weights = regrow(&grown, capacity, data->weights, weights);
     sgmc_pool_release(&data->pool);
     *data = grown;
-    load->capacity = rows;
-    if (data->pool.failed)
-        return SGMC_FAIL(load->error, SGMC_FAILED,
-                         "out of memory for about %zu rows of %zu columns from %s; use fewer, or "
-                         "allow more memory",
-                         rows, load->field_count - widths[SGMC_ROLE_NONE], load->request->path);
+    return data->pool.failed ? SGMC_OUT_OF_MEMORY(load->error) : SGMC_OK;
+}
+
+/* `items`, or a larger copy if its `capacity` is used up; null when out of memory. */
+static void *room_for_one_more(void *items, size_t count, size_t *capacity, size_t size) {
+    if (count < *capacity)
+        return items;
+    *capacity = SGMC_MAX(2 * *capacity, 64);
+    return reallocarray(items, *capacity, size);
+}
+
+sgmc_status sgmc_load_drop_row(sgmc_load *load, size_t kept) {
+    if (load->like) {
+        size_t *gaps =
+            room_for_one_more(load->gaps, load->dropped, &load->gap_capacity, sizeof *gaps);
+        if (!gaps)
+            return SGMC_OUT_OF_MEMORY(load->error);
+        load->gaps = gaps;
+        gaps[load->dropped] = kept;
+    }
+    load->dropped++;
     return SGMC_OK;
 }
 
@@ -111,14 +165,11 @@ sgmc_status sgmc_load_place_row(sgmc_load *load, size_t row, size_t line) {
     /* A row that was dropped leaves its number to the next. */
     if (load->landmark_count > 0 && load->landmarks[load->landmark_count - 1].row == row)
         load->landmark_count--;
-    if (load->landmark_count == load->landmark_capacity) {
-        size_t capacity = SGMC_MAX(2 * load->landmark_capacity, 64);
-        sgmc_landmark *landmarks = realloc(load->landmarks, capacity * sizeof *landmarks);
-        if (!landmarks)
-            return SGMC_OUT_OF_MEMORY(load->error);
-        load->landmarks = landmarks;
-        load->landmark_capacity = capacity;
-    }
+    sgmc_landmark *landmarks = room_for_one_more(load->landmarks, load->landmark_count,
+                                                 &load->landmark_capacity, sizeof *landmarks);
+    if (!landmarks)
+        return SGMC_OUT_OF_MEMORY(load->error);
+    load->landmarks = landmarks;
     load->landmarks[load->landmark_count++] = (sgmc_landmark){row, line};
     return SGMC_OK;
 }
@@ -165,6 +216,7 @@ void sgmc_load_release(sgmc_load *load) {
     for (size_t i = 0; i < load->field_count; i++)
         sgmc_dictionary_release(&load->fields[i].levels);
     free(load->landmarks);
+    free(load->gaps);
     json_decref(load->source);
     sgmc_pool_release(&load->pool);
 }

@@ -50,12 +50,14 @@ typedef struct {
     sgmc_data *data;
     size_t capacity; /* rows that the arrays have room for */
     size_t dropped;
+    size_t *gaps, gap_capacity; /* becomes the data's, for new data */
     sgmc_landmark *landmarks;
     size_t landmark_count, landmark_capacity;
 
     bool table, pixels;
-    char mark;      /* the decimal mark */
-    json_t *source; /* becomes the schema's */
+    size_t header_line; /* 0 if there is no header */
+    char mark;          /* the decimal mark */
+    json_t *source;     /* becomes the schema's */
     sgmc_pool pool;
 } sgmc_load;
 
@@ -65,11 +67,14 @@ sgmc_status sgmc_load_create_fields(sgmc_load *load, size_t count);
  * slots, and refuses two fields of one name. */
 sgmc_status sgmc_load_index_fields(sgmc_load *load);
 
-/* Makes room for `rows` rows in all, moving those already read. */
-sgmc_status sgmc_load_reserve(sgmc_load *load, size_t rows);
+/* Makes room for `rows` rows in all, and for as many of `spare` more as memory allows. Moves those
+ * already read. */
+sgmc_status sgmc_load_reserve(sgmc_load *load, size_t rows, size_t spare);
 /* The array for a role whose values are always doubles: targets, offset or weights. */
 double *sgmc_load_doubles(const sgmc_load *load, sgmc_role role);
 
+/* Counts a row that is left out, after `kept` that were not. */
+sgmc_status sgmc_load_drop_row(sgmc_load *load, size_t kept);
 /* Records where a row comes from. Rows that are not recorded follow the one before. */
 sgmc_status sgmc_load_place_row(sgmc_load *load, size_t row, size_t line);
 size_t sgmc_load_line(const sgmc_load *load, size_t row);
@@ -82,6 +87,9 @@ void sgmc_load_describe(const sgmc_load *load, const sgmc_field *field, size_t r
 /* The error for a missing or infinite value, spelled `text`. */
 sgmc_status sgmc_load_missing(const sgmc_load *load, const sgmc_field *field, size_t row,
                               const char *text);
+
+/* The error for a field that has the name of an earlier one. */
+sgmc_status sgmc_load_duplicate(const sgmc_load *load, const sgmc_field *field);
 
 /* Refuses an option that was `given`, but that the file's `format` would ignore. */
 sgmc_status sgmc_load_refuse(const sgmc_load *load, bool given, const char *option,

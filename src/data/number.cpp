@@ -7,12 +7,14 @@
 #include <emmintrin.h>
 #endif
 
+// Signs in data are as good as random, so they are applied without a branch.
+static const double signs[] = {1, -1};
+
 __attribute__((flatten)) bool sgmc_number_parse(const char *text, size_t length, char mark,
                                                 double *value) {
     if (length == 0)
         return false;
-    // Signs in data are as good as random, so they are taken off without a branch.
-    static const double signs[] = {1, -1};
+
     const size_t negative = text[0] == '-';
     const char *digits = text + negative, *end = text + length;
     if (digits == end || digits[0] == '-')
@@ -107,14 +109,16 @@ const char *scan_number(const char *text, char mark, double *value) {
         end += 4;
     }
     if (digits < 15 && power == 0) { // both operands are exact, so the quotient is rounded once
-        static const double signs[] = {1, -1};
+
         *value = signs[negative] * double(int64_t(mantissa)) / binary::exact_power_of_ten(fraction);
         return end;
     }
     const auto rounded = fast_float::compute_float<binary>(power - fraction, mantissa);
     if (rounded.power2 < 0)
         return scan_any(text, mark, value);
-    fast_float::to_float(negative, rounded, *value);
+    double magnitude = 0;
+    fast_float::to_float(false, rounded, magnitude);
+    *value = signs[negative] * magnitude;
     return end;
 }
 

@@ -158,8 +158,7 @@ static bool beats(const candidate *later, const candidate *earlier) {
 /* Spreadsheets put a line such as sep=; first. */
 static bool take_declared_separator(sgmc_records *records) {
     const char *at = records->cursor.at + (records->cursor.at[0] == '"');
-    if (records->end - at < 5 || strncasecmp(at, "sep=", 4) != 0 || at[4] < '\t' || at[4] == '\n' ||
-        at[4] == '\r' || at[4] == '"')
+    if (strncasecmp(at, "sep=", 4) != 0 || at[4] == '\0' || !strchr("\t;,|: ", at[4]))
         return false;
     sgmc_record line;
     records->separator = at[4];

@@ -91,6 +91,12 @@ static bool scan_quoted(const sgmc_records *records, sgmc_cursor *cursor, sgmc_c
     return true;
 }
 
+bool sgmc_records_may_be_comment(const sgmc_records *records) {
+    const char first = *skip_spaces(records->cursor.at, records->separator);
+    /* A no-break space or a control character may hide the #. */
+    return first == '#' || first == '\xC2' || ((unsigned char)first < ' ' && first != '\t');
+}
+
 bool sgmc_records_take_cell(const sgmc_records *records, sgmc_cursor *cursor, sgmc_cell *cell) {
     const char *start = cursor->at = skip_spaces(cursor->at, records->separator);
     if (*start == '"')
@@ -231,8 +237,9 @@ sgmc_status sgmc_records_next(sgmc_records *records, sgmc_record *record, sgmc_e
         size_t line = records->cursor.line;
         if (record->count > SGMC_MAX_COLUMNS)
             return SGMC_FAIL(error, SGMC_BAD_DATA,
-                             "%s, line %zu: more than %d columns, which is the limit", path, line,
-                             SGMC_MAX_COLUMNS);
+                             "%s, line %zu: more than %d columns, which is the limit; keep fewer, "
+                             "and check that rows end in line breaks",
+                             path, line, SGMC_MAX_COLUMNS);
         if (record->count > 0)
             return SGMC_OUT_OF_MEMORY(error);
         if (records->ended)

@@ -49,9 +49,10 @@ bool sgmc_records_scan(sgmc_records *records, sgmc_record *record);
 /* The same, filling the buffer as needed. At the end of the input the record has no cells. */
 sgmc_status sgmc_records_next(sgmc_records *records, sgmc_record *record, sgmc_error *error);
 
-/* For a reader that takes a usual row in place, without a record. Each moves a copy of the cursor,
- * and returns false for anything that needs sgmc_records_next. */
+/* For a reader that takes a usual row in place, without a record. The last two move a copy of
+ * the cursor, and return false for anything that needs sgmc_records_next. */
 
+bool sgmc_records_may_be_comment(const sgmc_records *records);
 /* Reads a cell, and stops at its end. */
 bool sgmc_records_take_cell(const sgmc_records *records, sgmc_cursor *cursor, sgmc_cell *cell);
 /* Passes the end of a row, with any empty cells before it. */

@@ -103,14 +103,20 @@ static size_t find_reference(directory *columns, const char *reference) {
     return position >= 1 && position <= columns->count ? position - 1 : SGMC_NAME_ABSENT;
 }
 
+static const sgmc_field *last_namesake(directory *columns, const char *name) {
+    sgmc_pool *pool = &columns->names.pool;
+    const char *folded = sgmc_name_fold(pool, name);
+    size_t i = columns->count - 1;
+    while (i > 0 && strcmp(sgmc_name_fold(pool, columns->fields[i]->name), folded) != 0)
+        i--;
+    return columns->fields[i];
+}
+
 /* Fails unless `index`, the result of looking for `name` on behalf of `seeker`, is a column. */
-static sgmc_status require(const directory *columns, size_t index, const char *name,
-                           const char *seeker) {
+static sgmc_status require(directory *columns, size_t index, const char *name, const char *seeker) {
     const sgmc_load *load = columns->load;
     if (index == SGMC_NAME_AMBIGUOUS)
-        return SGMC_FAIL(load->error, SGMC_BAD_DATA,
-                         "%s has duplicate columns named '%s', which %s needs; rename one of them",
-                         load->request->path, name, seeker);
+        return sgmc_load_duplicate(load, last_namesake(columns, name));
     if (index != SGMC_NAME_ABSENT)
         return SGMC_OK;
     char list[512] = "";

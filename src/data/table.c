@@ -1,21 +1,18 @@
 /* Reads a table in one pass. The first rows decide which columns hold numbers. */
 #include "data/formats.h"
 #include "data/header.h"
-#include "data/levels.h"
-#include "data/number.h"
 #include "data/roles.h"
-#include "data/shards.h"
+#include "data/row.h"
 
-#include <math.h>
-#include <string.h>
-
-enum { FIRST_CELLS = 1 << 16 };
+/* So many cells are read before the size of the whole is judged from them. */
+enum { FIRST_CELLS = 1 << 20 };
 
 typedef struct {
     sgmc_load *load;
     sgmc_records records;
     sgmc_preview preview;
-    bool mark_shown; /* some cell has shown which decimal mark the file uses */
+    sgmc_row_reader reader;
+    size_t hollow_rows; /* those that have been dealt with */
 } table;
 
 static sgmc_status check_shape(const table *t, const sgmc_record *record) {
@@ -40,20 +37,35 @@ static sgmc_status check_shape(const table *t, const sgmc_record *record) {
     return SGMC_OK;
 }
 
+/* Spreadsheets leave rows of bare separators between and below the data, but pandas writes the same
+ * for a row whose values are all missing. It matters where results must line up with the rows. */
+static sgmc_status pass_hollow_rows(table *t, const sgmc_record *next) {
+    sgmc_load *load = t->load;
+    size_t count = next->start.hollow_rows - t->hollow_rows;
+    t->hollow_rows += count;
+    for (; count > 0 && load->request->drop_missing; count--)
+        SGMC_TRY(sgmc_load_drop_row(load, load->data->rows));
+    if (count > 0 && !load->with_targets && next->count > 0)
+        return SGMC_FAIL(load->error, SGMC_BAD_DATA,
+                         "%s, line %zu, column 1: every value of the row is missing; remove it, or "
+                         "add --drop-missing, which gives it a prediction of NA",
+                         load->request->path, next->start.hollow_line);
+    return SGMC_OK;
+}
+
 /* The next row, with a cell for each field; at the end, a record with no cells. */
 static sgmc_status next_row(table *t, sgmc_record *record) {
-    do {
+    do
         SGMC_TRY(sgmc_records_next(&t->records, record, t->load->error));
-        if (record->count == 0)
-            return SGMC_OK;
-    } while (sgmc_record_is_comment(record, t->load->field_count));
-    return check_shape(t, record);
+    while (record->count > 0 && sgmc_record_is_comment(record, t->load->field_count));
+    SGMC_TRY(pass_hollow_rows(t, record));
+    return record->count > 0 ? check_shape(t, record) : SGMC_OK;
 }
 
 /* Drops the rows before the first complete one, so that the preview shows every column's kind. */
 static sgmc_status drop_leading_rows(table *t) {
     sgmc_load *load = t->load;
-    for (;; load->dropped++) {
+    for (;;) {
         sgmc_record record;
         SGMC_TRY(next_row(t, &record));
         bool missing = false;
@@ -64,6 +76,7 @@ static sgmc_status drop_leading_rows(table *t) {
             t->records.cursor = record.start;
             return SGMC_OK;
         }
+        SGMC_TRY(sgmc_load_drop_row(load, 0));
     }
 }
 
@@ -72,8 +85,11 @@ static void choose_kind(const table *t, sgmc_field *field) {
     size_t kinds[SGMC_CELL_KINDS];
     sgmc_preview_tally(&t->preview, 0, field->position - 1, kinds);
     size_t numbers = kinds[SGMC_CELL_NUMBER] + kinds[SGMC_CELL_FORMATTED];
-    bool text = kinds[SGMC_CELL_TEXT] > numbers + kinds[SGMC_CELL_TRUTH];
-    field->truth = kinds[SGMC_CELL_TRUTH] > numbers;
+    size_t truths = kinds[SGMC_CELL_TRUTH], words = kinds[SGMC_CELL_TEXT];
+    /* Yes and no are levels, unless TRUE or FALSE beside them, or training, makes them 1 and 0. */
+    *(truths > 0 || load->like ? &truths : &words) += kinds[SGMC_CELL_ANSWER];
+    bool text = words > numbers + truths;
+    field->truth = truths > numbers;
     if (load->like)
         return;
     sgmc_target_rule rule = load->request->target_rule;
@@ -86,129 +102,40 @@ static void choose_kind(const table *t, sgmc_field *field) {
     }
 }
 
-static sgmc_status not_a_number(const sgmc_load *load, const sgmc_field *field, sgmc_cell cell,
-                                sgmc_cell_kind kind) {
-    const char *advice = "correct it";
-    if (!sgmc_cell_is_utf8(cell))
-        advice = "it is not UTF-8 text either, so save the file as UTF-8";
-    else if (sgmc_cell_is_grouped(cell, ',') || sgmc_cell_is_grouped(cell, '.'))
-        advice = "it could have a thousands separator or a decimal mark, so save the file with "
-                 "commas between cells, decimal points and no thousands separators";
-    else if (kind == SGMC_CELL_FORMATTED)
-        advice = "write numbers with one kind of decimal mark, and without thousands separators, "
-                 "currency or percent signs";
-    const char *otherwise = "";
-    if (!load->like && field->role == SGMC_ROLE_NUMERIC)
-        otherwise = ", or name the column in --drop or --categorical";
-    else if (!load->like && field->role == SGMC_ROLE_TARGET)
-        otherwise = "; a target of classes needs a model for classes, and --categorical if most "
-                    "of them are numbers";
-    return SGMC_BAD_CELL(load, field, load->data->rows, "'%s' is not a %snumber; %s%s",
-                         sgmc_cell_show(cell).text, kind == SGMC_CELL_TEXT ? "" : "plain ", advice,
-                         otherwise);
-}
-
-/* Between semicolons 1.234 may well be a thousand and more, until some cell shows otherwise. */
-static bool has_doubtful_point(const table *t, sgmc_cell cell) {
-    return !t->mark_shown && t->records.separator == ';' && memchr(cell.text, '.', cell.length);
-}
-
-/* A cell of a numeric column that is not plainly a finite number. Missing ones become NaN. */
-static sgmc_status read_unusual(table *t, const sgmc_field *field, sgmc_cell cell, double *value) {
-    sgmc_load *load = t->load;
-    sgmc_cell_kind kind = sgmc_cell_read(cell, load->mark, value);
-    /* After many rows of whole numbers, the first fraction may have a decimal comma. */
-    if (kind == SGMC_CELL_FORMATTED && !t->mark_shown && t->records.separator != ',' &&
-        !sgmc_cell_is_grouped(cell, ',') && sgmc_cell_read(cell, ',', value) == SGMC_CELL_NUMBER) {
-        load->mark = ',';
-        t->mark_shown = true;
-        return SGMC_OK;
-    }
-    if (kind == SGMC_CELL_NUMBER && has_doubtful_point(t, cell)) {
-        if (sgmc_cell_is_grouped(cell, '.'))
-            return not_a_number(load, field, cell, kind);
-        t->mark_shown = true;
-    }
-    if (kind == SGMC_CELL_NUMBER || (kind == SGMC_CELL_TRUTH && field->truth))
-        return SGMC_OK;
-    if (kind != SGMC_CELL_MISSING)
-        return not_a_number(load, field, cell, kind);
-    *value = NAN;
-    return SGMC_OK;
-}
-
-/* Stores a cell in the row after the last, and sets `missing` if it has no value. */
-static sgmc_status read_cell(table *t, sgmc_field *field, sgmc_cell cell, bool *missing) {
-    sgmc_load *load = t->load;
-    sgmc_data *data = load->data;
-    size_t index = sgmc_data_held(data) * load->widths[field->role] + field->slot;
-    double value = 0;
-    if (field->coded) {
-        uint32_t code = 0;
-        SGMC_TRY(sgmc_levels_code_text(load, field, data->rows, cell, &code));
-        *missing = code == SGMC_NO_CODE;
-        if (field->role == SGMC_ROLE_FACTOR) {
-            data->codes[index] = code;
-            return SGMC_OK;
-        }
-        value = code;
-    } else if (!sgmc_number_parse(cell.text, cell.length, load->mark, &value) || !isfinite(value) ||
-               has_doubtful_point(t, cell)) {
-        SGMC_TRY(read_unusual(t, field, cell, &value));
-        *missing = isnan(value);
-    }
-    double *array =
-        field->role == SGMC_ROLE_NUMERIC ? data->numeric : sgmc_load_doubles(load, field->role);
-    array[index] = value;
-    return SGMC_OK;
-}
-
-static sgmc_status read_row(table *t, const sgmc_record *record) {
-    sgmc_load *load = t->load;
-    SGMC_TRY(sgmc_load_place_row(load, load->data->rows, record->start.line));
-    bool complete = true;
-    for (size_t i = 0; i < load->field_count; i++) {
-        sgmc_field *field = &load->fields[i];
-        bool missing = false;
-        if (field->role != SGMC_ROLE_NONE)
-            SGMC_TRY(read_cell(t, field, record->cells[i], &missing));
-        if (missing && !load->request->drop_missing)
-            return sgmc_load_missing(load, field, load->data->rows,
-                                     sgmc_cell_show(record->cells[i]).text);
-        complete &= !missing;
-    }
-    load->data->rows += complete;
-    load->dropped += !complete;
-    return SGMC_OK;
-}
-
 /* Room that is never touched costs nothing, so this aims a little above the rows in the file. */
-static size_t next_capacity(const table *t) {
-    size_t rows = t->load->data->rows;
-    if (rows == 0)
-        return FIRST_CELLS / t->load->field_count + 16;
-    size_t unused = (size_t)(t->records.end - t->records.cursor.at);
-    double progress = sgmc_input_progress(t->records.input, unused);
-    double factor = progress > 0 ? SGMC_MAX(1.125 / progress, 1.25) : 2;
-    return (size_t)((double)rows * factor) + 1;
+static sgmc_status make_room(const table *t) {
+    sgmc_load *load = t->load;
+    const size_t rows = load->data->rows;
+    if (rows == 0) {
+        const size_t cells = SGMC_MIN(FIRST_CELLS, sgmc_input_bound(t->records.input) / 2);
+        return sgmc_load_reserve(load, 1, cells / load->field_count + 16);
+    }
+    const size_t unused = (size_t)(t->records.end - t->records.cursor.at);
+    const double progress = sgmc_input_progress(t->records.input, unused);
+    if (progress == 0)
+        return sgmc_load_reserve(load, rows + rows / 16 + 1, rows);
+    const size_t expected = SGMC_MAX((size_t)((double)rows / progress), rows + rows / 64) + 1;
+    return sgmc_load_reserve(load, expected, expected / 8);
 }
 
 static sgmc_status plan(table *t) {
     sgmc_load *load = t->load;
     SGMC_TRY(sgmc_preview_start(&t->records, &t->preview, load->error));
     SGMC_TRY(sgmc_header_read(load, &t->preview, &t->records));
+    t->hollow_rows = t->records.cursor.hollow_rows;
     SGMC_TRY(sgmc_roles_assign(load, load->field_count));
     if (load->request->drop_missing)
         SGMC_TRY(drop_leading_rows(t));
     SGMC_TRY(sgmc_preview_take(&t->records, &t->preview, load->error));
-    t->mark_shown = t->preview.mark != 0;
+
     load->mark = t->preview.mark == ',' ? ',' : '.';
     for (size_t i = 0; i < load->field_count; i++) {
         if (load->fields[i].role != SGMC_ROLE_NONE)
             choose_kind(t, &load->fields[i]);
     }
     sgmc_pool_release(&t->preview.pool);
-    return sgmc_load_index_fields(load);
+    SGMC_TRY(sgmc_load_index_fields(load));
+    return sgmc_row_reader_start(&t->reader, load, &t->records, t->preview.mark != 0);
 }
 
 static sgmc_status read_table(table *t, sgmc_input *input) {
@@ -216,13 +143,14 @@ static sgmc_status read_table(table *t, sgmc_input *input) {
     SGMC_TRY(sgmc_records_open(&t->records, input, load->error));
     SGMC_TRY(plan(t));
     for (;;) {
+        SGMC_TRY(sgmc_rows_read_usual(&t->reader));
         sgmc_record record;
         SGMC_TRY(next_row(t, &record));
         if (record.count == 0)
             return SGMC_OK;
         if (load->data->rows == load->capacity)
-            SGMC_TRY(sgmc_load_reserve(load, next_capacity(t)));
-        SGMC_TRY(read_row(t, &record));
+            SGMC_TRY(make_room(t));
+        SGMC_TRY(sgmc_row_read(&t->reader, &record));
     }
 }
 

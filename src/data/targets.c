@@ -156,7 +156,7 @@ static sgmc_status learn_classes(sgmc_load *load, sgmc_field *field, sgmc_schema
             return refuse_few_whole_numbers(load, field);
         SGMC_TRY(code_numbers(load, field));
     }
-    SGMC_TRY(sgmc_levels_learn(load, field, &schema->pool, &schema->targets[0]));
+    SGMC_TRY(sgmc_levels_learn(load, SGMC_ROLE_TARGET, &schema->pool, schema->targets));
     return check_class_count(load, field, &schema->targets[0]);
 }
 
@@ -182,7 +182,7 @@ sgmc_status sgmc_targets_apply(sgmc_load *load) {
         if (like->targets[i].level_count > 0) {
             if (!field->coded)
                 SGMC_TRY(code_numbers(load, field));
-            return sgmc_levels_apply(load, field, &like->targets[i]);
+            return sgmc_levels_apply(load, SGMC_ROLE_TARGET, like->targets);
         }
         if (field->coded)
             return SGMC_BAD_CELL(load, field, 0,

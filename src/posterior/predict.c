@@ -6,6 +6,7 @@ typedef struct {
     sgmc_predictive predictive;
     sgmc_columns columns;
     sgmc_output *output;
+    size_t gaps; /* the dropped rows that have been written */
 } table;
 
 static sgmc_status end_row(const table *self, sgmc_error *error) {
@@ -13,8 +14,20 @@ static sgmc_status end_row(const table *self, sgmc_error *error) {
     return sgmc_output_check(self->output, error);
 }
 
+/* Rows that were dropped keep their places, so that the table lines up with the data. */
+static sgmc_status write_gaps(table *self, size_t before, sgmc_error *error) {
+    const sgmc_data *data = &self->predictive.data;
+    for (; self->gaps < data->gap_count && data->gaps[self->gaps] == before; self->gaps++) {
+        for (size_t i = 0; i < self->columns.sweep.figure_count; i++)
+            sgmc_output_text(self->output, "NA");
+        SGMC_TRY(end_row(self, error));
+    }
+    return SGMC_OK;
+}
+
 static sgmc_status write_row(void *context, const sgmc_row *row, sgmc_error *error) {
-    const table *self = context;
+    table *self = context;
+    SGMC_TRY(write_gaps(self, row->index, error));
     for (size_t i = 0; i < self->columns.sweep.figure_count; i++) {
         const double figure = row->figures[i];
         if (self->columns.kinds[i] == SGMC_FIGURE_CLASS)
@@ -39,12 +52,16 @@ static sgmc_status write_table(table *self, const sgmc_predict_inputs *inputs,
     const char *paths[] = {inputs->run, inputs->data, inputs->labels};
     SGMC_TRY(sgmc_output_create(options->output, paths, SGMC_COUNT(paths), &self->output, error));
     SGMC_TRY(sgmc_predictive_load(predictive, false, listener, error));
+    SGMC_TRY(sgmc_output_expect(self->output,
+                                (double)predictive->data.rows * (double)sweep->figure_count,
+                                SGMC_LEAST_FIELD_BYTES, error));
     for (size_t i = 0; i < sweep->figure_count; i++)
         sgmc_output_text(self->output, self->columns.names[i]);
     SGMC_TRY(end_row(self, error));
     sweep->visit = write_row;
     sweep->context = self;
     SGMC_TRY(sgmc_sweep_run(sweep, predictive, error));
+    SGMC_TRY(write_gaps(self, predictive->data.rows, error));
     return sgmc_output_commit(self->output, error);
 }
 

@@ -120,7 +120,7 @@ static const struct {
     {"x,y\n1,1\n2,0\n3,1\n4,7\n5,0\n", NULL, SGMC_TARGET_BINARY},
     {"x,y\n1,1\n2,2\n3,1\n4,2\n5,1\n6,3\n7,1\n", NULL, SGMC_TARGET_GUESS},
     {"x,y\n1,1\n2,2\n\n3,1\n1e300,2\n", NULL, SGMC_TARGET_REAL},
-    {"x,y\nmale,1\nmale,2\nmale,1\nMale,2\nother,3\n", NULL, SGMC_TARGET_REAL},
+    {"x,y\naa,1\naa,2\naa,1\nAa,2\nother,3\n", NULL, SGMC_TARGET_REAL},
     {"w,y\n1,1\n0,2\n2,1\n-1,2\n", "w", SGMC_TARGET_REAL},
     {"w,y\n0,1\n0,2\n0,1\n", "w", SGMC_TARGET_REAL},
 };

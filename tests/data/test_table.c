@@ -61,7 +61,7 @@ static const struct {
     {"\xFF\xFEx", "UTF-16", 0},
     {"PK\x03\x04", ".xlsx", 0},
     {"x,x,y\n1,2,3\n", "column 2: the name 'x' is a duplicate", 0},
-    {"x,y\nMale,1\nMale,2\nmale,3\n", "line 4, column 1 (x): 'male' and 'Male'", 0},
+    {"x,y\nAA,1\nAA,2\nAa,3\n", "line 4, column 1 (x): 'Aa' and 'AA'", 0},
     {"0,1,2\n4,5,6\n", "--header or --no-header", 0},
     {"1,2\n4,5,6\n7,8,9\n", "line 1, column 3: the row ends", 0},
     {"x,y\n", "no rows", 0},
