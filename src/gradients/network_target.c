@@ -1,4 +1,5 @@
 /* A network as a target: reshuffled batches, and its priors. */
+#include "gradients/calibration.h"
 #include "gradients/shuffle.h"
 #include "gradients/target.h"
 
@@ -18,6 +19,10 @@ typedef struct {
     sgmc_target base;
     const sgmc_network *net;
     sgmc_pass *pass;
+    sgmc_training *training; /* with dropout or batch normalisation */
+    sgmc_spread *spread;
+    sgmc_calibration *calibration; /* with batch normalisation */
+    uint64_t key;                  /* of the batch's masks or noise */
     sgmc_shuffle shuffle;
     size_t *rows;
     float *part_precisions; /* [parts] */
@@ -58,6 +63,9 @@ static void start(sgmc_target *target, sgmc_random *random, float *position) {
         target->problem->model->kernels->updates->normals(random, layer->in * layer->out,
                                                           position + layer->weights);
         start_layer(layer, target->problem->options->init, random, position + layer->weights);
+        for (size_t i = 0; i < layer->out && layer->norm; i++)
+            position[layer->norm + i] =
+                position[layer->norm + SGMC_NORM_VARIANCES * layer->out + i] = 1;
     }
     memset(position + target->late_offset, 0, target->late_count * sizeof(float));
 }
@@ -68,6 +76,8 @@ static bool next_batch(sgmc_target *target, sgmc_random *random) {
     sgmc_shuffle_take(&t->shuffle, random, target->batch, t->rows);
     sgmc_pass_load(t->pass, target->batch, t->rows,
                    target->problem->options->prior_only ? 0 : scale);
+    if (t->training || t->spread)
+        t->key = sgmc_random_bits(random);
     if (target->blur > 0)
         sgmc_pass_blur(t->pass, target->blur, random);
     return true;
@@ -93,17 +103,26 @@ static void add_prior(void *context, const sgmc_piece *bare) {
     t->sink(t->context, &piece);
 }
 
-static double evaluate(sgmc_target *target, const float *position, double temperature,
-                       sgmc_sink *sink, void *context) {
+/* `variances` may be null. */
+static double evaluate_spread(sgmc_target *target, const float *position, const float *variances,
+                              sgmc_sink *sink, void *context) {
     network_target *t = (network_target *)target;
-    (void)temperature;
     t->position = position;
     t->sink = sink;
     t->context = context;
     t->prior_energy = 0;
     target->gradients++;
-    const double loss = sgmc_pass_gradient(t->pass, position, add_prior, t);
+    const double loss =
+        variances     ? sgmc_spread_gradient(t->spread, position, variances, t->key, add_prior, t)
+        : t->training ? sgmc_training_gradient(t->training, position, t->key, add_prior, t)
+                      : sgmc_pass_gradient(t->pass, position, add_prior, t);
     return loss + t->prior_energy;
+}
+
+static double evaluate(sgmc_target *target, const float *position, double temperature,
+                       sgmc_sink *sink, void *context) {
+    (void)temperature;
+    return evaluate_spread(target, position, NULL, sink, context);
 }
 
 /* Draws the precision of `count` weights that lie `stride` apart. */
@@ -181,10 +200,13 @@ static void export(sgmc_target *target, const float *position, void *draw,
     network_target *t = (network_target *)target;
     const sgmc_model *model = target->problem->model;
     memcpy(draw, position, target->size * sizeof(float));
+    if (digest && t->calibration)
+        sgmc_calibration_run(t->calibration, draw);
+    if (digest)
+        probe(t, draw, digest);
     sgmc_network_export(model, draw);
     if (!digest)
         return;
-    probe(t, position, digest);
     for (size_t part = 0; part < 2 * t->net->depth; part++) {
         const sgmc_block *block = &model->layout.blocks[part];
         const float *weights = position + block->offset;
@@ -199,9 +221,21 @@ static void export(sgmc_target *target, const float *position, void *draw,
     }
 }
 
+static bool import(sgmc_target *target, const void *draw, float *position) {
+    memcpy(position, draw, target->size * sizeof(float));
+    sgmc_network_import(target->problem->model, position);
+    return true;
+}
+
+static void settle(sgmc_target *target, double *mean) {
+    network_target *t = (network_target *)target;
+    if (t->calibration)
+        sgmc_calibration_settle(t->calibration, mean);
+}
+
 static double part_precision(const network_target *t, size_t part) {
     const sgmc_problem *problem = t->base.problem;
-    if (part == 2 * t->net->depth)
+    if (problem->model->layout.blocks[part].offset == t->net->noise)
         return problem->decays ? 0 : 1 / (free_sd * free_sd);
     if (problem->decays)
         return problem->decay;
@@ -213,8 +247,14 @@ static double part_precision(const network_target *t, size_t part) {
     return (double)layer->in / (t->net->images ? image_variance : table_variance);
 }
 
-static const sgmc_target_methods methods = {start, next_batch, evaluate, export,
-                                            .draw_scales = draw_scales};
+static const sgmc_target_methods methods = {start,
+                                            next_batch,
+                                            evaluate,
+                                            export,
+                                            .draw_scales = draw_scales,
+                                            .import = import,
+                                            .evaluate_spread = evaluate_spread,
+                                            .settle = settle};
 
 static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) {
     const sgmc_model *model = problem->model;
@@ -233,6 +273,12 @@ static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) 
     if (problem->options->prior &&
         (problem->prior.kind != SGMC_NORMAL || problem->prior.location != 0))
         t->with_prior = SGMC_TAKE(pool, float, size);
+    if (!pool->failed && (problem->dropout > 0 || t->net->batch_norm))
+        t->training = sgmc_training_create(t->pass, problem->dropout, pool);
+    if (!pool->failed && problem->spread)
+        t->spread = sgmc_spread_create(t->pass, pool);
+    if (t->net->batch_norm)
+        t->calibration = sgmc_calibration_create(problem, t->pass, t->training, pool);
     if (pool->failed)
         return NULL;
     for (size_t part = 0; part < problem->parts.length; part++) {
@@ -257,6 +303,7 @@ static sgmc_status create_problem(sgmc_problem *problem, sgmc_error *error) {
         problem->parts.labels[i] = layout->blocks[i].name;
         problem->part_sizes[i] = layout->blocks[i].count;
     }
+    problem->verbatim = problem->model->network->noise;
     SGMC_TRY(sgmc_prior_parse("prior", prior, false, &problem->prior, error));
     if (prior && problem->prior.kind == SGMC_FLAT)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,

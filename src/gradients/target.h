@@ -26,6 +26,7 @@ typedef struct {
     const sgmc_model *model;
     const sgmc_data *data;
     size_t size;        /* of the position, which need not be that of a draw */
+    size_t verbatim;    /* its first coordinates, which a draw shows as they are */
     sgmc_priors priors; /* a regression's */
     sgmc_fit fit;       /* likewise; filled by methods->fit */
     sgmc_prior prior;   /* a network's --prior */
@@ -38,6 +39,8 @@ typedef struct {
     bool sampled_scales;   /* a network's: its prior scales are sampled too */
     bool decays;           /* the prior is weight decay, */
     double decay;          /* of this precision */
+    float dropout;         /* a network's: the chance that a hidden unit is silent in a row */
+    bool spread;           /* a network's: evaluate_spread is used */
     size_t probe_count;
 
     sgmc_axis parts; /* groups of coordinates, each with its own temperatures */
@@ -79,6 +82,14 @@ typedef struct {
     void (*grow_batch)(sgmc_target *target, double factor);
     /* With sampled scales: draws them, given the position. */
     void (*draw_scales)(sgmc_target *target, sgmc_random *random, const float *position);
+    /* Optional. The inverse of `export`. False when out of memory. */
+    bool (*import)(sgmc_target *target, const void *draw, float *position);
+    /* Optional. As `evaluate`, for the mean energy under independent normals. The gradient in the
+     * variances comes in pieces whose offsets run from `size` on. */
+    double (*evaluate_spread)(sgmc_target *target, const float *means, const float *variances,
+                              sgmc_sink *sink, void *context);
+    /* Optional. Recomputes, in an average of draws, what follows from the other parameters. */
+    void (*settle)(sgmc_target *target, double *mean);
 } sgmc_target_methods;
 
 struct sgmc_target {

@@ -1,6 +1,5 @@
 #include "run/chain.h"
 
-#include "core/moments.h"
 #include "gradients/noise.h"
 #include "run/stein.h"
 
@@ -20,7 +19,6 @@ struct sgmc_chain {
     sgmc_chain_report report;
     sgmc_stein stein;
     sgmc_noise *noise;
-    double *mean, *squares;
     uint64_t kept, keep_step;
     /* One box of records fills while the other is on its way. */
     char *boxes[2];
@@ -39,8 +37,6 @@ sgmc_status sgmc_chain_create(const sgmc_plan *plan, size_t index, sgmc_chain **
         sgmc_walker_create(&plan->problem, &plan->recipe, made.report.seed, &made.walker, error);
     made.stein = sgmc_stein_create(header->direction_count, header->draws, pool);
     made.noise = sgmc_noise_create(plan->problem.size, pool);
-    made.mean = SGMC_TAKE(pool, double, header->layout.size);
-    made.squares = SGMC_TAKE(pool, double, header->layout.size);
     for (int i = 0; i < 2; i++)
         made.boxes[i] =
             sgmc_pool_take(pool, sgmc_records_per_message(&plan->record), plan->record.size);
@@ -81,12 +77,6 @@ static char *next_record(const sgmc_chain *chain) {
     return chain->boxes[chain->filling] + chain->filled * chain->plan->record.size;
 }
 
-static void add_to_moments(sgmc_chain *chain, const void *draw) {
-    const sgmc_layout *layout = &chain->plan->header.layout;
-    sgmc_moments_add(layout->size, ++chain->report.moment_count, layout->element, draw, chain->mean,
-                     chain->squares);
-}
-
 static bool all_finite(const sgmc_layout *layout, const void *draw) {
     unsigned bad = 0;
     for (size_t i = 0; i < layout->size && layout->element == SGMC_FLOAT; i++)
@@ -120,11 +110,13 @@ static void measure_temperatures(sgmc_chain *chain, double *part_stats) {
     }
 }
 
-/* Where draws are made after the last step, only that step's position is the sampler's own. */
+/* An optimising method is measured once, after its last step: its draws are not its positions,
+ * and its iterates should not depend on which of them are kept. */
 static void measure_noise(sgmc_chain *chain) {
     sgmc_walker *w = &chain->walker;
-    const bool last_chance = w->recipe->kind->draw != NULL;
-    if (!(w->recipe->kind->traits & SGMC_HAS_BATCHES) || (last_chance && chain->kept))
+    const bool last_chance = w->recipe->kind->traits & SGMC_HAS_OPTIMISER;
+    const bool at_end = w->schedule.thin ? chain->kept + 1 == w->schedule.draws : !chain->kept;
+    if (!(w->recipe->kind->traits & SGMC_HAS_BATCHES) || (last_chance && !at_end))
         return;
     for (bool again = true; again;)
         again = sgmc_noise_sample(chain->noise, w->target, &w->random, w->position,
@@ -159,8 +151,8 @@ static bool keep_draw(sgmc_chain *chain) {
     w->target->methods->export(w->target, w->position, record + shape->draw, &digest);
     if (!all_finite(&chain->plan->header.layout, record + shape->draw))
         return false;
-    if (!kind->draw)
-        add_to_moments(chain, record + shape->draw);
+    if (!kind->averages)
+        sgmc_walker_add_to_moments(w, record + shape->draw);
     chain->filled++;
     if (++chain->kept < w->schedule.draws)
         chain->keep_step = sgmc_schedule_keep_step(&w->schedule, chain->kept);
@@ -180,7 +172,7 @@ static bool take_step(sgmc_chain *chain) {
     if (w->snapshot) {
         void *draw = next_record(chain) + chain->plan->record.draw;
         w->target->methods->export(w->target, w->position, draw, NULL);
-        add_to_moments(chain, draw);
+        sgmc_walker_add_to_moments(w, draw);
     }
     return true;
 }
@@ -205,8 +197,11 @@ static void finish(sgmc_chain *chain) {
     report->noise_sd = noise.sd;
     report->noise_anisotropy = noise.anisotropy;
     report->noise_tail_index = noise.tail_index;
+    report->moment_count = w->moment_count;
+    if (w->target->methods->settle)
+        w->target->methods->settle(w->target, w->mean);
     for (size_t i = 0; i < chain->plan->header.layout.size; i++)
-        chain->squares[i] /= (double)SGMC_MAX(report->moment_count - 1, 1);
+        w->squares[i] /= (double)SGMC_MAX(report->moment_count - 1, 1);
     sgmc_stein_finish(&chain->stein);
 }
 
@@ -235,11 +230,11 @@ sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_error *er
 /* A deviation in the draws' units: the difference of two exported positions, built in the boxes. */
 static const void *export_deviation(sgmc_chain *chain, size_t index) {
     sgmc_walker *w = &chain->walker;
-    const float *from = NULL, *to = NULL;
     void *result = chain->boxes[0], *base = chain->boxes[1];
-    w->recipe->kind->deviation(w, index, &from, &to);
-    w->target->methods->export(w->target, to, result, NULL);
-    w->target->methods->export(w->target, from, base, NULL);
+    w->recipe->kind->deviation(w, index, 1);
+    w->target->methods->export(w->target, w->position, result, NULL);
+    w->recipe->kind->deviation(w, index, 0);
+    w->target->methods->export(w->target, w->position, base, NULL);
     for (size_t i = 0; i < chain->plan->header.layout.size; i++)
         if (chain->plan->header.layout.element == SGMC_FLOAT)
             ((float *)result)[i] -= ((const float *)base)[i];
@@ -261,7 +256,7 @@ static void next_ending(sgmc_chain *chain, sgmc_message *message) {
     if (turn < 2) {
         heading->which = turn ? SGMC_CHAIN_VARIANCE : SGMC_CHAIN_MEAN;
         heading->bytes = header->layout.size * sizeof(double);
-        message->body = turn ? chain->squares : chain->mean;
+        message->body = turn ? chain->walker.squares : chain->walker.mean;
     } else if (turn < 2 + header->deviation_count) {
         heading->which = SGMC_CHAIN_DEVIATION;
         heading->number = turn - 2;

@@ -43,7 +43,11 @@ typedef struct {
     double step_size, energy;
     sgmc_sums *sums; /* [parts], zeroed before each step */
     sgmc_tally tally;
-    bool snapshot; /* for a sampler with `draw`: this position counts towards the moments */
+    bool snapshot; /* for a sampler that `averages`: this position counts towards the moments */
+    /* Of the kept draws, or of the snapshots: [layout.size], then the snapshots' positions from
+     * problem->verbatim on. */
+    double *mean, *squares;
+    uint64_t moment_count;
     sgmc_pool pool;
 } sgmc_walker;
 
@@ -51,6 +55,7 @@ struct sgmc_sampler_kind {
     const char *name, *summary;
     unsigned traits;
     bool metropolis, kinetic; /* it tallies acceptances; it sums kinetic energies */
+    bool averages;            /* the moments are those of its snapshots, not of its draws */
     size_t state_size;
     /* Fills the recipe, whose schedule holds a default number of draws, and the problem's choices.
      */
@@ -58,8 +63,8 @@ struct sgmc_sampler_kind {
     void (*step)(sgmc_walker *walker);
     /* Optional. Puts in `position` a draw from what the steps have learnt, in place of thinning. */
     void (*draw)(sgmc_walker *walker);
-    /* With deviations: the two positions whose difference is one. They last until the next call. */
-    void (*deviation)(sgmc_walker *walker, size_t index, const float **from, const float **to);
+    /* With deviations: puts in `position` the mean plus `share` times one of them. */
+    void (*deviation)(sgmc_walker *walker, size_t index, float share);
 };
 
 /* The sampler that the options name, with `auto` resolved as far as it can be without the data. */
@@ -77,6 +82,12 @@ bool sgmc_walker_step(sgmc_walker *walker);
 /* Holds the target's late coordinates, and their `momentum` if any, at zero early in warm-up. A
  * variance that is free from the start explains away what the mean should have learnt. */
 void sgmc_walker_hold_late(sgmc_walker *walker, float *momentum);
+/* `draw` is the position, exported. */
+void sgmc_walker_add_to_moments(sgmc_walker *walker, const void *draw);
+/* Where the moments of the snapshots' coordinate `i` lie in `mean` and `squares`. */
+static inline size_t sgmc_moment_index(const sgmc_problem *problem, size_t i) {
+    return i < problem->verbatim ? i : i - problem->verbatim + problem->model->layout.size;
+}
 void sgmc_walker_clear_tally(sgmc_walker *walker);
 void sgmc_walker_release(sgmc_walker *walker);
 

@@ -11,11 +11,10 @@
 enum { RANK = 20, SNAPSHOTS = 40, WHITE_SNAPSHOTS = 1000, WHITE_STEPS = 80000, RAMP_STEPS = 200 };
 
 /* Counted back from the walker's last vector. The deviations come before these. */
-enum { MEAN = 1, SQUARES, VELOCITY, OWN_VECTORS = VELOCITY };
+enum { VELOCITY = 1, OWN_VECTORS = VELOCITY };
 
 typedef struct {
     sgmc_langevin_tuner tuner;
-    uint64_t snapshots;
 } state;
 
 static float *own(const sgmc_walker *w, size_t which) {
@@ -94,18 +93,13 @@ static double choose_rate(sgmc_walker *w, state *s) {
     return ramp * fmin(0.01, 0.005 / sqrt(fmax(s->tuner.squares, 0.25 * speed * speed) + 1e-12));
 }
 
-static void take_snapshot(sgmc_walker *w, state *s) {
-    const size_t rank = w->recipe->deviation_count;
-    float *mean = own(w, MEAN), *squares = own(w, SQUARES);
-    float *deviation = rank ? deviation_vector(w, s->snapshots % rank) : NULL;
-    const float weight = 1 / (float)++s->snapshots;
-    for (size_t i = 0; i < w->target->size; i++) {
-        const float before = w->position[i] - mean[i];
-        mean[i] += weight * before;
-        squares[i] += before * (w->position[i] - mean[i]);
-        if (deviation)
-            deviation[i] = w->position[i] - mean[i];
-    }
+/* The snapshot is not yet in the moments. */
+static void take_deviation(sgmc_walker *w) {
+    float *deviation = deviation_vector(w, w->moment_count % w->recipe->deviation_count);
+    const double share = (double)w->moment_count / (double)(w->moment_count + 1);
+    for (size_t i = 0; i < w->target->size; i++)
+        deviation[i] =
+            (float)(share * (w->position[i] - w->mean[sgmc_moment_index(w->target->problem, i)]));
 }
 
 static void step(sgmc_walker *w) {
@@ -125,39 +119,39 @@ static void step(sgmc_walker *w) {
         SGMC_MIN(planned_snapshots(problem, w->recipe->deviation_count), steps / 2);
     const uint64_t every = steps / 2 / count;
     w->snapshot = left % every == 0 && left / every < count;
-    if (w->snapshot)
-        take_snapshot(w, s);
+    if (w->snapshot && w->recipe->deviation_count)
+        take_deviation(w);
     if (!left) /* which makes room for the draws */
         sgmc_memory_discard(own(w, VELOCITY), w->target->size * sizeof(float));
 }
 
 static void draw(sgmc_walker *w) {
-    const state *s = w->state;
     const size_t rank = w->recipe->deviation_count;
-    const float *mean = own(w, MEAN), *squares = own(w, SQUARES);
-    const float share = (rank ? 0.5F : 1) / (float)(s->snapshots - 1);
+    const double share = (rank ? 0.5 : 1) / (double)(w->moment_count - 1);
     w->updates->normals(&w->random, w->target->size, w->position);
-    for (size_t i = 0; i < w->target->size; i++)
-        w->position[i] = mean[i] + sqrtf(share * fabsf(squares[i])) * w->position[i];
+    for (size_t i = 0; i < w->target->size; i++) {
+        const size_t at = sgmc_moment_index(w->target->problem, i);
+        w->position[i] = (float)(w->mean[at] + sqrt(share * w->squares[at]) * w->position[i]);
+    }
     for (size_t k = 0; k < rank; k++)
         cblas_saxpy((int)w->target->size,
                     (float)(sgmc_random_normal(&w->random) / sqrt(2 * ((double)rank - 1))),
                     deviation_vector(w, k), 1, w->position, 1);
 }
 
-static void deviation(sgmc_walker *w, size_t index, const float **from, const float **to) {
-    const state *s = w->state;
-    const float *values = deviation_vector(w, (s->snapshots + index) % w->recipe->deviation_count);
-    *from = own(w, MEAN);
-    *to = w->position;
+static void deviation(sgmc_walker *w, size_t index, float share) {
+    const float *values =
+        deviation_vector(w, (w->moment_count + index) % w->recipe->deviation_count);
     for (size_t i = 0; i < w->target->size; i++)
-        w->position[i] = (*from)[i] + values[i];
+        w->position[i] =
+            (float)w->mean[sgmc_moment_index(w->target->problem, i)] + share * values[i];
 }
 
 const sgmc_sampler_kind sgmc_swag = {
     .name = "swag",
     .summary = "a Gaussian fitted to the iterates of SGD: quick, and approximate",
     .traits = SGMC_HAS_OPTIMISER | SGMC_HAS_BATCHES | SGMC_HAS_DEVIATIONS,
+    .averages = true,
     .state_size = sizeof(state),
     .plan = plan,
     .step = step,

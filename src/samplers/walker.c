@@ -1,6 +1,8 @@
 /* What every sampler's step is wrapped in. */
 #include "samplers/sampler.h"
 
+#include "core/moments.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -16,6 +18,10 @@ sgmc_status sgmc_walker_create(const sgmc_problem *problem, const sgmc_recipe *r
     walker->state = sgmc_pool_take_kept(pool, 1, recipe->kind->state_size + recipe->extra_state);
     walker->sums = SGMC_TAKE(pool, sgmc_sums, problem->parts.length);
     walker->tally.parts = SGMC_TAKE_KEPT(pool, sgmc_sums, problem->parts.length);
+    const size_t moments =
+        recipe->kind->averages ? sgmc_moment_index(problem, size) : problem->model->layout.size;
+    walker->mean = SGMC_TAKE_KEPT(pool, double, moments);
+    walker->squares = SGMC_TAKE_KEPT(pool, double, moments);
     walker->vectors = SGMC_TAKE(pool, float *, recipe->vectors);
     for (size_t i = 0; i < recipe->vectors && !pool->failed; i++)
         walker->vectors[i] = SGMC_TAKE_KEPT(pool, float, size);
@@ -46,12 +52,26 @@ bool sgmc_walker_step(sgmc_walker *walker) {
 
 void sgmc_walker_hold_late(sgmc_walker *walker, float *momentum) {
     const sgmc_target *target = walker->target;
-    /* A sampler that draws at the end has its snapshots inside its warm-up. */
-    if (walker->step >= walker->schedule.warmup / (walker->recipe->kind->draw ? 4 : 2))
+    /* The optimising methods count from the whole run, so that they all take the same steps. */
+    const uint64_t until = walker->recipe->kind->traits & SGMC_HAS_OPTIMISER
+                               ? sgmc_schedule_total(&walker->schedule) / 4
+                               : walker->schedule.warmup / 2;
+    if (walker->step >= until || target->problem->options->init_from)
         return;
     memset(walker->position + target->late_offset, 0, target->late_count * sizeof(float));
     if (momentum)
         memset(momentum + target->late_offset, 0, target->late_count * sizeof(float));
+}
+
+void sgmc_walker_add_to_moments(sgmc_walker *walker, const void *draw) {
+    const sgmc_problem *problem = walker->target->problem;
+    const sgmc_layout *layout = &problem->model->layout;
+    sgmc_moments_add(layout->size, ++walker->moment_count, layout->element, draw, walker->mean,
+                     walker->squares);
+    if (walker->recipe->kind->averages)
+        sgmc_moments_add(problem->size - problem->verbatim, walker->moment_count, SGMC_FLOAT,
+                         walker->position + problem->verbatim, walker->mean + layout->size,
+                         walker->squares + layout->size);
 }
 
 void sgmc_walker_clear_tally(sgmc_walker *walker) {

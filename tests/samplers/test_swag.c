@@ -17,6 +17,9 @@ static void watch_snapshots(sgmc_walker *walker, snapshots *seen) {
         if (!walker->snapshot)
             continue;
         assert_that(seen->count < MOST_SNAPSHOTS && 2 * walker->step > walker->schedule.warmup);
+        double draw[SIZE];
+        walker->target->methods->export(walker->target, walker->position, draw, NULL);
+        sgmc_walker_add_to_moments(walker, draw);
         const double n = (double)++seen->count;
         for (size_t i = 0; i < SIZE; i++) {
             const double x = walker->position[i];
@@ -72,10 +75,10 @@ START_TEST(draws_have_the_covariance_of_the_snapshots) {
     ck_assert_uint_ge(seen.count, 20);
     check_draws(&walker, &seen, rank);
     for (size_t k = 0; k < rank; k++) {
-        const float *from = NULL, *to = NULL;
-        recipe.kind->deviation(&walker, k, &from, &to);
+        recipe.kind->deviation(&walker, k, 1);
         for (size_t i = 0; i < SIZE; i++)
-            assert_near(to[i] - from[i], seen.deviations[seen.count - rank + k][i], 1e-5);
+            assert_near(walker.position[i] - seen.mean[i],
+                        seen.deviations[seen.count - rank + k][i], 1e-5);
     }
     sgmc_walker_release(&walker);
 }
