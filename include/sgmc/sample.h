@@ -32,6 +32,12 @@ void sgmc_options_destroy(sgmc_options *options);
 sgmc_status sgmc_options_set(sgmc_options *options, const char *name, const char *value,
                              sgmc_error *error);
 
+/* Adds a column to a table that takes the place of the data file, and that options such as "target"
+ * and "categorical" refer to. Row r is values[r * stride], and NaN is a missing value. The numbers
+ * are read by sgmc_sample, and must be the same on every process. */
+sgmc_status sgmc_options_add_column(sgmc_options *options, const char *name, const double *values,
+                                    size_t rows, size_t stride, sgmc_error *error);
+
 /* The processes of one run. Under an MPI launcher, or if the caller has initialised MPI, these are
  * the ranks of MPI_COMM_WORLD, and each must make the same calls. Otherwise it is this process
  * alone, and MPI is never started. */

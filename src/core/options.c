@@ -295,6 +295,25 @@ sgmc_status sgmc_options_set(sgmc_options *options, const char *name, const char
     return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "there is no option --%s", name);
 }
 
+sgmc_status sgmc_options_add_column(sgmc_options *options, const char *name, const double *values,
+                                    size_t rows, size_t stride, sgmc_error *error) {
+    const sgmc_given_column *last = options->columns;
+    if (last && last->rows != rows)
+        return SGMC_FAIL(error, SGMC_BAD_DATA, "column '%s' has %zu rows, but '%s' has %zu", name,
+                         rows, last->name, last->rows);
+    json_t *text = sgmc_json_text(name);
+    const char *copy =
+        text ? sgmc_pool_format(&options->pool, "%s", json_string_value(text)) : NULL;
+    json_decref(text);
+    sgmc_given_column *column = SGMC_TAKE(&options->pool, sgmc_given_column, 1);
+    if (!copy || !column)
+        return SGMC_OUT_OF_MEMORY(error);
+    *column = (sgmc_given_column){copy, values, rows, stride, last ? last->number + 1 : 0, last};
+    options->columns = column;
+    options->data = options->data ? options->data : "the table in memory";
+    return SGMC_OK;
+}
+
 sgmc_status sgmc_options_check(const sgmc_options *options, sgmc_error *error) {
     static const char *const clashes[][2] = {{"header", "no-header"},
                                              {"epochs", "warmup"},
@@ -308,6 +327,9 @@ sgmc_status sgmc_options_check(const sgmc_options *options, sgmc_error *error) {
                                              {"weight-decay", "prior-sigma"}};
     if (!options->data)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "name the data file to sample from");
+    if (options->columns && json_object_get(options->given, "data"))
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "give a data file or columns in memory, not both");
     if (!options->model)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--model is required; --help lists the models");
     if (!options->output)

@@ -3,6 +3,7 @@
 #define SGMC_CORE_OPTIONS_H
 
 #include "core/error.h"
+#include "core/given_column.h"
 #include "core/memory.h"
 
 #include <jansson.h>
@@ -81,7 +82,8 @@ struct sgmc_options {
     int fisher;
     sgmc_whole svrg_every;
     sgmc_real friction, tail_index, smoothing, damping;
-    json_t *given; /* name to text, or to true for a switch */
+    const sgmc_given_column *columns; /* the last, where the caller holds the data */
+    json_t *given;                    /* name to text, or to true for a switch */
     sgmc_pool pool;
 };
 

@@ -72,6 +72,16 @@ static sgmc_status check_target_count(const sgmc_load *load, size_t count) {
     return SGMC_OK;
 }
 
+static sgmc_status plan_table(sgmc_load *load, const char *const *names) {
+    for (size_t j = 0; j < load->field_count; j++)
+        load->fields[j].name = names[j];
+    SGMC_TRY(sgmc_roles_assign(load, load->field_count));
+    /* Classes arrive as their own numbers. */
+    for (size_t j = 0; j < load->field_count; j++)
+        load->fields[j].coded &= load->fields[j].role != SGMC_ROLE_TARGET;
+    return sgmc_load_index_fields(load);
+}
+
 static sgmc_status plan(sgmc_load *load, sgmc_array *arrays, size_t count) {
     size_t total = 0, widths[SGMC_ROLES] = {0};
     for (size_t i = 0; i < count; i++)
@@ -88,6 +98,8 @@ static sgmc_status plan(sgmc_load *load, sgmc_array *arrays, size_t count) {
             load->data->element = SGMC_MAX(load->data->element, array->element);
     }
     load->pixels |= widths[SGMC_ROLE_NUMERIC] > 0 && load->data->element == SGMC_BYTE;
+    if (arrays->names)
+        return plan_table(load, arrays->names);
     SGMC_TRY(check_target_count(load, widths[SGMC_ROLE_TARGET]));
     SGMC_TRY(sgmc_roles_number(load, widths[SGMC_ROLE_NUMERIC]));
     SGMC_TRY(sgmc_roles_assign(load, widths[SGMC_ROLE_NUMERIC]));

@@ -12,8 +12,9 @@ struct sgmc_array {
     size_t rows, columns;       /* further dimensions are flattened into the columns */
     size_t chunk_rows;          /* reading is fastest in multiples of this */
     sgmc_element element;
-    bool text;          /* `read` gives codes of the field's levels, or NaN */
-    sgmc_field *fields; /* [columns], set before the first read */
+    bool text;                /* `read` gives codes of the field's levels, or NaN */
+    const char *const *names; /* [columns] of a lone array that is a whole table; else null */
+    sgmc_field *fields;       /* [columns], set before the first read */
     /* Called for consecutive rows, with an element at least as wide as the array's own. */
     sgmc_status (*read)(sgmc_load *load, const sgmc_array *array, size_t first, size_t rows,
                         sgmc_element element, void *values);

@@ -20,6 +20,15 @@ static sgmc_status read_input(sgmc_load *load, sgmc_input *input) {
     return input->format == SGMC_FORMAT_IDX ? sgmc_idx_read(load, input) : sgmc_datasets_read(load);
 }
 
+static sgmc_status read_file(sgmc_load *load) {
+    sgmc_input input;
+    sgmc_status status = sgmc_input_open(&input, load->request->path, load->error);
+    if (status == SGMC_OK)
+        status = read_input(load, &input);
+    sgmc_input_close(&input);
+    return status;
+}
+
 static sgmc_status read_rows(sgmc_load *load) {
     const char *path = load->request->path;
     *load->data = (sgmc_data){.peers = load->request->peers};
@@ -27,12 +36,7 @@ static sgmc_status read_rows(sgmc_load *load) {
     load->source = json_object();
     if (!load->source)
         return SGMC_OUT_OF_MEMORY(load->error);
-    sgmc_input input;
-    sgmc_status status = sgmc_input_open(&input, path, load->error);
-    if (status == SGMC_OK)
-        status = read_input(load, &input);
-    sgmc_input_close(&input);
-    SGMC_TRY(status);
+    SGMC_TRY(load->request->given ? sgmc_given_read(load) : read_file(load));
     size_t rows = load->data->rows;
     if (sgmc_peers_least(load->data->peers, rows) != rows)
         return SGMC_FAIL(load->error, SGMC_BAD_DATA, "%s differs from node to node; copy it again",

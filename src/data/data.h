@@ -2,6 +2,7 @@
 #ifndef SGMC_DATA_DATA_H
 #define SGMC_DATA_DATA_H
 
+#include "core/given_column.h"
 #include "core/peers.h"
 #include "data/schema.h"
 
@@ -25,6 +26,7 @@ typedef struct {
     bool drop_missing;
     /* The rest is for training data only. */
     const char *target, *features, *drop, *categorical, *offset, *weights;
+    const sgmc_given_column *given; /* if not null, the data, of which `path` is only a name */
     sgmc_target_rule target_rule;
     bool several_targets; /* the model accepts more than one */
     sgmc_peers *peers;    /* that load together: each reads the whole file, and keeps its shard */

@@ -8,6 +8,7 @@
 
 sgmc_status sgmc_table_read(sgmc_load *load, sgmc_input *input);
 sgmc_status sgmc_datasets_read(sgmc_load *load);
+sgmc_status sgmc_given_read(sgmc_load *load);
 sgmc_status sgmc_idx_read(sgmc_load *load, sgmc_input *images);
 
 #endif

@@ -36,6 +36,7 @@ sgmc_status sgmc_model_load(const sgmc_model_kind *kind, const sgmc_options *opt
                             sgmc_error *error) {
     sgmc_data_request request = {.path = options->data,
                                  .labels = options->labels,
+                                 .given = options->columns,
                                  .drop_missing = options->drop_missing,
                                  .target = options->target,
                                  .features = options->features,
