@@ -5,7 +5,7 @@
 
 #include <cblas.h>
 
-enum { SHAPES = 100 };
+enum { SHAPES = 150 };
 
 static size_t padded(size_t count) {
     return sgmc_round_up(count, SGMC_PADDING);
@@ -15,23 +15,32 @@ static size_t c_size(const sgmc_product *p) {
     return (p->m - 1) * p->c_row + padded(p->n);
 }
 
+/* Half of all factors are dense. The rest have zeros, from a few to all. */
+static float *random_factor(size_t count, double reach) {
+    float *values = random_floats(count, -reach, reach);
+    const double density = random_between(-0.1, 1.9);
+    for (size_t i = 0; i < count; i++)
+        values[i] = random_between(0, 1) < density ? values[i] : 0;
+    return values;
+}
+
 /* The padding of `b` is NaN, which must reach no result. Fills expected[m][n]. */
 static sgmc_product random_product(bool tight, float **expected) {
-    const size_t most = random_size(0, 1) ? 20 : 140;
+    const size_t most = (size_t[]){20, 20, 140, 300}[random_size(0, 3)];
     const size_t m = random_size(1, most), n = random_size(1, most);
     /* Some are large enough to be packed. */
-    const size_t k = random_size(0, 3) ? random_size(1, 50) : 40000 / SGMC_MAX(m, 30) + m % 7;
+    const size_t k = random_size(0, 2) ? random_size(1, 70) : 40000 / SGMC_MAX(m, 30) + m % 7;
     const bool transposed = random_size(0, 1);
     const size_t lead = (transposed ? m : k) + random_size(0, 3), b_row = padded(n + n % 20);
     const size_t a_size = transposed ? (k - 1) * lead + m : (m - 1) * lead + k;
     const double reach = 2 / sqrt((double)k);
-    float *b = random_floats(k * b_row, -1, 1);
+    float *b = random_factor(k * b_row, 1);
     for (size_t i = 0; i < k * b_row; i++)
         b[i] = i % b_row < n ? b[i] : NAN;
     sgmc_product p = {.m = m,
                       .n = n,
                       .k = k,
-                      .a = random_floats(a_size, -reach, reach),
+                      .a = random_factor(a_size, reach),
                       .b = b,
                       .a_row = transposed ? 1 : lead,
                       .a_step = transposed ? lead : 1,

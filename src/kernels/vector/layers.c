@@ -1,6 +1,7 @@
 #include "kernels/layers.h"
 #include "core/memory.h"
 #include "kernels/vector/activation.h"
+#include "kernels/vector/sparse.h"
 
 /* A tile of sums fills most of the registers: 24 of AVX-512's 32, or 12 of 16. */
 enum { TILE_ROWS = 6, TILE_VECTORS = LANES == 16 ? 4 : 2 };
@@ -201,18 +202,23 @@ static void run_product(const sgmc_product *product, const ending *end) {
 }
 
 static void multiply(const sgmc_product *product) {
-    run_product(product, &(ending){.activation = SGMC_IDENTITY});
+    if (!multiply_sparse_a(product))
+        run_product(product, &(ending){.activation = SGMC_IDENTITY});
 }
 
 static void forward(const sgmc_product *product, const float *bias, sgmc_activation activation,
                     float *slopes) {
-    run_product(product, &(ending){.bias = bias,
-                                   .activation = activation,
-                                   .slopes = activation == SGMC_SILU ? slopes : NULL});
+    const ending end = {
+        .bias = bias, .activation = activation, .slopes = activation == SGMC_SILU ? slopes : NULL};
+    if (!multiply_sparse_b(product, bias, activation == SGMC_RELU ? 0 : -INFINITY, NULL))
+        run_product(product, &end);
+    else if (activation == SGMC_TANH || end.slopes)
+        activate_block(product, &end, 0, product->m);
 }
 
 static void backward(const sgmc_product *product, sgmc_activation activation, const float *saved) {
-    run_product(product, &(ending){.activation = activation, .saved = saved});
+    if (activation != SGMC_RELU || !multiply_sparse_b(product, NULL, 0, saved))
+        run_product(product, &(ending){.activation = activation, .saved = saved});
 }
 
 /* Adds the sum of the lanes of x[j] to sums[j], for the first `count` of the four. */
@@ -283,28 +289,6 @@ static void add_dots(const sgmc_dots *dots) {
         add_dot_rows(dots, i, DOT_ROWS);
     for (; i < dots->m; i++)
         add_dot_rows(dots, i, 1);
-}
-
-/* 8 rows by 4 columns. */
-INLINE void transpose_tile(const float *from, size_t from_row, float *to, size_t to_row) {
-#if defined(__AVX2__)
-    __m256 x[4];
-    for (size_t i = 0; i < 4; i++)
-        x[i] = _mm256_loadu2_m128(from + (i + 4) * from_row, from + i * from_row);
-    __m256 low01 = _mm256_unpacklo_ps(x[0], x[1]), high01 = _mm256_unpackhi_ps(x[0], x[1]);
-    __m256 low23 = _mm256_unpacklo_ps(x[2], x[3]), high23 = _mm256_unpackhi_ps(x[2], x[3]);
-    _mm256_storeu_ps(to, _mm256_shuffle_ps(low01, low23, 0x44));
-    _mm256_storeu_ps(to + to_row, _mm256_shuffle_ps(low01, low23, 0xee));
-    _mm256_storeu_ps(to + 2 * to_row, _mm256_shuffle_ps(high01, high23, 0x44));
-    _mm256_storeu_ps(to + 3 * to_row, _mm256_shuffle_ps(high01, high23, 0xee));
-#else
-    float tile[8][4];
-    for (size_t i = 0; i < 8; i++)
-        memcpy(tile[i], from + i * from_row, sizeof tile[i]);
-    for (size_t j = 0; j < 4; j++)
-        for (size_t i = 0; i < 8; i++)
-            to[j * to_row + i] = tile[i][j];
-#endif
 }
 
 static void transpose(size_t rows, size_t columns, const float *from, size_t from_row, float *to,

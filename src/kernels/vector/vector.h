@@ -1,5 +1,5 @@
 /* The vector types of the instruction set being compiled, and the operations that GCC's vector
- * extensions lack. Intrinsics appear here and in the transpose, and nowhere else. */
+ * extensions lack. Intrinsics appear here and nowhere else. */
 #ifndef SGMC_KERNELS_VECTOR_VECTOR_H
 #define SGMC_KERNELS_VECTOR_VECTOR_H
 
@@ -156,6 +156,40 @@ INLINE floats rough_inverse_root(floats x) {
     return _mm256_rsqrt_ps(x);
 #else
     return 1.0F / square_root(x);
+#endif
+}
+
+/* A bit for each lane that is not zero; NaN is not. */
+INLINE unsigned nonzero_lanes(floats x) {
+#if defined(__AVX512F__)
+    return _mm512_cmp_ps_mask(x, splat(0), _CMP_NEQ_UQ);
+#elif defined(__AVX2__)
+    return (unsigned)_mm256_movemask_ps((floats)(x != 0));
+#else
+    const ints bits = (x != 0) & (ints){1, 2, 4, 8};
+    return (unsigned)(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
+/* to[j][i] = from[i][j], for 8 rows by 4 columns. */
+INLINE void transpose_tile(const float *from, size_t from_row, float *to, size_t to_row) {
+#if defined(__AVX2__)
+    __m256 x[4];
+    for (size_t i = 0; i < 4; i++)
+        x[i] = _mm256_loadu2_m128(from + (i + 4) * from_row, from + i * from_row);
+    __m256 low01 = _mm256_unpacklo_ps(x[0], x[1]), high01 = _mm256_unpackhi_ps(x[0], x[1]);
+    __m256 low23 = _mm256_unpacklo_ps(x[2], x[3]), high23 = _mm256_unpackhi_ps(x[2], x[3]);
+    _mm256_storeu_ps(to, _mm256_shuffle_ps(low01, low23, 0x44));
+    _mm256_storeu_ps(to + to_row, _mm256_shuffle_ps(low01, low23, 0xee));
+    _mm256_storeu_ps(to + 2 * to_row, _mm256_shuffle_ps(high01, high23, 0x44));
+    _mm256_storeu_ps(to + 3 * to_row, _mm256_shuffle_ps(high01, high23, 0xee));
+#else
+    float tile[8][4];
+    for (size_t i = 0; i < 8; i++)
+        memcpy(tile[i], from + i * from_row, sizeof tile[i]);
+    for (size_t j = 0; j < 4; j++)
+        for (size_t i = 0; i < 8; i++)
+            to[j * to_row + i] = tile[i][j];
 #endif
 }
 
