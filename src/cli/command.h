@@ -11,7 +11,8 @@ typedef struct {
     sgmc_status (*run)(int argc, char **argv, sgmc_error *error);
 } cli_command;
 
-extern const cli_command cli_sample, cli_summary, cli_predict, cli_evaluate, cli_export;
+extern const cli_command cli_sample, cli_summary, cli_predict, cli_evaluate, cli_compare,
+    cli_export;
 
 /* Prints notes to stderr. */
 extern const sgmc_listener cli_listener;

@@ -56,6 +56,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case THREADS:
         inputs->threads = cli_parse_count(state, "--threads", text);
         return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static error_t parse_files(int key, char *text, struct argp_state *state) {
+    sgmc_predict_inputs *inputs = state->input;
+    switch (key) {
     case ARGP_KEY_ARG:
         if (inputs->data)
             argp_error(state, "'%s' is one file too many: name a run file and a data file", text);
@@ -66,11 +74,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
             argp_error(state, "name a run file and a data file");
         return 0;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return parse_option(key, text, state);
     }
 }
 
 static const struct argp parser = {
-    .options = options, .parser = parse_option, .args_doc = "RUN DATA"};
+    .options = options, .parser = parse_files, .args_doc = "RUN DATA"};
+static const struct argp options_parser = {.options = options, .parser = parse_option};
 
 const struct argp_child cli_inputs_children[] = {{.argp = &parser}, {0}};
+const struct argp_child cli_input_options_children[] = {{.argp = &options_parser}, {0}};

@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const cli_command *const commands[] = {
-    &cli_sample, &cli_summary, &cli_predict, &cli_evaluate, &cli_export, NULL,
+    &cli_sample, &cli_summary, &cli_predict, &cli_evaluate, &cli_compare, &cli_export, NULL,
 };
 
 static void print_note(void *context, const char *text) {

@@ -29,18 +29,25 @@ static sgmc_status restore_model(sgmc_predictive *predictive, sgmc_error *error)
     return SGMC_OK;
 }
 
+sgmc_status sgmc_predictive_check_draws(const sgmc_reader *reader, const char *path,
+                                        const sgmc_listener *listener, sgmc_error *error) {
+    const size_t stored = sgmc_reader_draw_count(reader);
+    if (stored == 0)
+        return SGMC_FAIL(error, SGMC_BAD_DATA,
+                         "%s holds no draws yet; try again once every chain is past its warm-up",
+                         path);
+    if (!sgmc_reader_finished(reader))
+        sgmc_note(listener, "%s is unfinished: each chain has %zu of its %zu draws", path, stored,
+                  sgmc_reader_header(reader)->draws);
+    return SGMC_OK;
+}
+
 static sgmc_status choose_draws(sgmc_predictive *predictive, const sgmc_listener *listener,
                                 sgmc_error *error) {
     const sgmc_predict_inputs *inputs = predictive->inputs;
     const sgmc_run_header *header = sgmc_reader_header(predictive->reader);
     size_t stored = sgmc_reader_draw_count(predictive->reader);
-    if (stored == 0)
-        return SGMC_FAIL(error, SGMC_BAD_DATA,
-                         "%s holds no draws yet; try again once every chain is past its warm-up",
-                         inputs->run);
-    if (!sgmc_reader_finished(predictive->reader))
-        sgmc_note(listener, "%s is unfinished: each chain has %zu of its %zu draws", inputs->run,
-                  stored, header->draws);
+    SGMC_TRY(sgmc_predictive_check_draws(predictive->reader, inputs->run, listener, error));
     if (inputs->draws > stored)
         sgmc_note(listener, "--draws %zu is more than a chain has; using all %zu", inputs->draws,
                   stored);

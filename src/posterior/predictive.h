@@ -25,6 +25,10 @@ typedef struct {
     sgmc_pool pool;
 } sgmc_predictive;
 
+/* Refuses a run without draws, and notes one that is unfinished. */
+sgmc_status sgmc_predictive_check_draws(const sgmc_reader *reader, const char *path,
+                                        const sgmc_listener *listener, sgmc_error *error);
+
 /* Opens the run file. `inputs` must outlive the result, which needs closing even after a failure.
  */
 sgmc_status sgmc_predictive_open(sgmc_predictive *predictive, const sgmc_predict_inputs *inputs,
