@@ -35,10 +35,6 @@ size_t sgmc_peers_least(sgmc_peers *peers, size_t value) {
     return least;
 }
 
-double sgmc_peers_before(sgmc_peers *peers, size_t index, double value) {
-    return sgmc_peers_total(peers, sgmc_peers_index(peers) < index ? value : 0);
-}
-
 void *sgmc_peers_join(sgmc_peers *peers, const void *items, size_t *count, size_t size,
                       sgmc_pool *pool) {
     const size_t own = *count;

@@ -29,8 +29,6 @@ double sgmc_peers_total(sgmc_peers *peers, double value);
 /* Completes memory that the peers have filled between them, leaving zeros in the others' bits. */
 void sgmc_peers_complete(sgmc_peers *peers, void *memory, size_t bytes);
 size_t sgmc_peers_least(sgmc_peers *peers, size_t value);
-/* The sum of the values of the peers before `index`. */
-double sgmc_peers_before(sgmc_peers *peers, size_t index, double value);
 
 /* Every peer's items of `size` bytes, one peer's after another's, in `pool`; or null. `count` goes
  * in as this peer's, and comes out as their total. */

@@ -1,5 +1,6 @@
 #include "gradients/estimator.h"
 
+#include "data/shards.h"
 #include "gradients/shuffle.h"
 
 #include <cblas.h>
@@ -21,13 +22,15 @@ struct sgmc_estimator {
     sgmc_design design;
     int method;
     size_t fixed, batch, most_batch;
-    size_t *rows;   /* [most_batch] */
-    double *scales; /* [most_batch] control variates: 1 / (batch probability) */
+    size_t own_batch; /* of the drawn rows, those that this process holds */
+    size_t *rows;     /* [most_batch] their places */
+    double *scales;   /* [most_batch] control variates: 1 / (batch probability) */
     sgmc_shuffle shuffle;
     size_t kept_count;
     kept_slab *kept;
     sgmc_slab_values values;
     double *move, *product; /* [size] theta - center, and the Hessian times that */
+    double *sums;           /* [size + 1] over the rows: the gradient, then the energy */
 };
 
 static size_t slabs_for(size_t rows) {
@@ -39,10 +42,17 @@ static bool expansion_is_exact(const sgmc_estimator *e) {
     return e->method != SGMC_GRADIENT_PLAIN && e->fit->prior_share;
 }
 
+/* Of the fixed rows, those that this process holds. */
+static size_t own_fixed(const sgmc_estimator *e) {
+    if (!e->fixed)
+        return 0;
+    return e->method == SGMC_GRADIENT_FULL ? sgmc_data_held(e->design.data) : e->fit->heavy_count;
+}
+
 static void use_all_rows(sgmc_estimator *e) {
     e->method = SGMC_GRADIENT_FULL;
     e->fixed = expansion_is_exact(e) ? 0 : e->design.data->rows;
-    e->batch = 0;
+    e->batch = e->own_batch = 0;
 }
 
 sgmc_estimator *sgmc_estimator_create(const sgmc_model *model, const sgmc_data *data,
@@ -59,19 +69,20 @@ sgmc_estimator *sgmc_estimator_create(const sgmc_model *model, const sgmc_data *
                           .shuffle = sgmc_shuffle_create(data->rows),
                           .values = sgmc_slab_values_create(model, pool),
                           .move = SGMC_TAKE(pool, double, model->regression->size),
-                          .product = SGMC_TAKE(pool, double, model->regression->size)};
+                          .product = SGMC_TAKE(pool, double, model->regression->size),
+                          .sums = SGMC_TAKE(pool, double, model->regression->size + 1)};
     if (method == SGMC_GRADIENT_FULL || expansion_is_exact(e) || !batch || batch >= data->rows ||
-        (method == SGMC_GRADIENT_CONTROL_VARIATE && fit->heavy_count == data->rows)) {
+        (method == SGMC_GRADIENT_CONTROL_VARIATE && fit->all_heavy == data->rows)) {
         use_all_rows(e);
         e->most_batch = 0;
     } else if (method == SGMC_GRADIENT_CONTROL_VARIATE) {
-        e->fixed = fit->heavy_count;
+        e->fixed = fit->all_heavy;
         e->most_batch = SGMC_MAX(batch, SGMC_MIN(MOST_BATCH, (data->rows - e->fixed) / 3));
     }
     e->rows = SGMC_TAKE(pool, size_t, e->most_batch);
     e->scales = SGMC_TAKE(pool, double, e->most_batch);
     e->kept_count = SGMC_MIN(sgmc_slabs_within(&e->design, KEPT_BYTES),
-                             slabs_for(e->fixed) + slabs_for(e->most_batch));
+                             slabs_for(own_fixed(e)) + slabs_for(e->most_batch));
     e->kept = SGMC_TAKE(pool, kept_slab, e->kept_count);
     for (size_t i = 0; i < e->kept_count && !pool->failed; i++) {
         e->kept[i].slab = sgmc_slab_create(&e->design, SGMC_SLAB, pool);
@@ -84,17 +95,22 @@ sgmc_estimator *sgmc_estimator_create(const sgmc_model *model, const sgmc_data *
 /* One row from each of `batch` strata of equal probability. The binary searches advance together,
  * so that their cache misses overlap. */
 static void draw_weighted(sgmc_estimator *e, sgmc_random *random) {
-    const double *cumulative = e->fit->cumulative;
-    const size_t rows = e->design.data->rows;
-    const double total = cumulative[rows - 1], stratum = total / (double)e->batch;
+    const sgmc_fit *fit = e->fit;
+    const double *cumulative = fit->cumulative, stratum = fit->light_total / (double)e->batch;
+    const size_t held = sgmc_data_held(e->design.data);
+    size_t own = 0;
     for (size_t i = 0; i < e->batch; i++) {
-        e->scales[i] = fmin(((double)i + sgmc_random_uniform(random)) * stratum, total);
-        e->rows[i] = 0;
+        const double at =
+            fmin(((double)i + sgmc_random_uniform(random)) * stratum, fit->light_total);
+        e->scales[own] = fmin(at - fit->light_from, cumulative[held - 1]);
+        e->rows[own] = 0;
+        own += at > fit->light_from && at <= fit->light_to;
     }
-    for (size_t span = rows; span > 1; span -= span / 2)
-        for (size_t i = 0; i < e->batch; i++)
+    e->own_batch = own;
+    for (size_t span = held; span > 1; span -= span / 2)
+        for (size_t i = 0; i < own; i++)
             e->rows[i] += (cumulative[e->rows[i] + span / 2 - 1] < e->scales[i]) * (span / 2);
-    for (size_t i = 0; i < e->batch; i++) {
+    for (size_t i = 0; i < own; i++) {
         const size_t row = e->rows[i];
         e->scales[i] = stratum / (cumulative[row] - (row ? cumulative[row - 1] : 0));
     }
@@ -109,11 +125,13 @@ static void forget_slabs(sgmc_estimator *e, size_t from) {
 bool sgmc_estimator_next_batch(sgmc_estimator *e, sgmc_random *random) {
     if (!e->batch)
         return false;
-    if (e->method == SGMC_GRADIENT_PLAIN)
+    if (e->method == SGMC_GRADIENT_PLAIN) {
         sgmc_shuffle_take(&e->shuffle, random, e->batch, e->rows);
-    else
+        e->own_batch = sgmc_data_own(e->design.data, e->batch, e->rows);
+    } else {
         draw_weighted(e, random);
-    forget_slabs(e, slabs_for(e->fixed));
+    }
+    forget_slabs(e, slabs_for(own_fixed(e)));
     return true;
 }
 
@@ -136,11 +154,11 @@ static const kept_slab *get_slab(sgmc_estimator *e, size_t number) {
         return kept;
     kept->holds = number + 1;
     sgmc_slab *slab = &kept->slab;
-    const bool drawn = number >= slabs_for(e->fixed);
-    const size_t first = (number - (drawn ? slabs_for(e->fixed) : 0)) * SGMC_SLAB;
-    const size_t count = SGMC_MIN((drawn ? e->batch : e->fixed) - first, SGMC_SLAB);
+    const bool drawn = number >= slabs_for(own_fixed(e));
+    const size_t first = (number - (drawn ? slabs_for(own_fixed(e)) : 0)) * SGMC_SLAB;
+    const size_t count = SGMC_MIN((drawn ? e->own_batch : own_fixed(e)) - first, SGMC_SLAB);
     if (e->method == SGMC_GRADIENT_FULL)
-        sgmc_slab_load_range(&e->design, slab, first, e->fixed, 1);
+        sgmc_slab_load_range(&e->design, slab, first, own_fixed(e), 1);
     else
         sgmc_slab_load(&e->design, slab, count, (drawn ? e->rows : e->fit->heavy) + first);
     if (e->method == SGMC_GRADIENT_CONTROL_VARIATE) {
@@ -208,15 +226,19 @@ double sgmc_estimator_evaluate(sgmc_estimator *e, const double *theta, double *g
     const size_t size = e->design.model->regression->size;
     const bool expanded = e->method == SGMC_GRADIENT_CONTROL_VARIATE || expansion_is_exact(e);
     memset(gradient, 0, size * sizeof(double));
-    double energy = expanded ? expansion(e, theta, gradient) : 0;
-    for (size_t i = 0; i < slabs_for(e->fixed) + slabs_for(e->batch); i++) {
-        const kept_slab *kept = get_slab(e, i);
-        energy += expanded ? residual_loss(e, kept, gradient)
-                           : sgmc_slab_loss(&e->design, &kept->slab, theta, &e->values, gradient);
-    }
-    if (e->method != SGMC_GRADIENT_PLAIN)
+    const double energy = expanded ? expansion(e, theta, gradient) : 0;
+    if (!e->fixed && !e->batch)
         return energy;
-    const double scale = (double)e->design.data->rows / (double)e->batch;
-    cblas_dscal((int)size, scale, gradient, 1);
-    return scale * energy;
+    double *sums = memset(e->sums, 0, (size + 1) * sizeof(double));
+    for (size_t i = 0, end = slabs_for(own_fixed(e)) + slabs_for(e->own_batch); i < end; i++) {
+        const kept_slab *kept = get_slab(e, i);
+        sums[size] += expanded ? residual_loss(e, kept, sums)
+                               : sgmc_slab_loss(&e->design, &kept->slab, theta, &e->values, sums);
+    }
+    sgmc_peers_sum(e->design.data->peers, SGMC_DOUBLE, sums, size + 1);
+    const double scale =
+        e->method == SGMC_GRADIENT_PLAIN ? (double)e->design.data->rows / (double)e->batch : 1;
+    for (size_t i = 0; i < size; i++)
+        gradient[i] += scale * sums[i];
+    return energy + scale * sums[size];
 }

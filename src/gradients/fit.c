@@ -47,12 +47,14 @@ static sgmc_status fit_prior(sgmc_fitter *f, sgmc_error *error) {
 /* Starts the intercept of a Poisson regression where the mean rate is right. */
 static void start_rate(sgmc_fitter *f) {
     const sgmc_data *data = f->design.data;
-    double counts = 0.5, exposure = 0;
+    double counts = 0, exposure = 0;
     for (size_t i = 0; i < f->rows; i++) {
         const double weight = data->weights ? data->weights[i] : 1;
         counts += weight * data->targets[i];
         exposure += weight * (data->offset ? exp(data->offset[i]) : 1);
     }
+    counts = 0.5 + sgmc_peers_total(f->peers, counts);
+    exposure = sgmc_peers_total(f->peers, exposure);
     if (isfinite(log(counts / exposure)))
         f->fit->center[f->model->regression->anchor] = log(counts / exposure);
 }
@@ -68,6 +70,7 @@ static void fit_diagonal(sgmc_fitter *f) {
         sgmc_slab_load_range(&f->design, &f->slab, first, f->rows, 1);
         sgmc_slab_add_squares(&f->design, &f->slab, f->slab.weights, unit);
     }
+    sgmc_peers_sum(f->peers, SGMC_DOUBLE, unit, r->width);
     sgmc_fitter_match_priors(f, false);
     for (size_t i = f->n; i-- > 0;)
         unit[i] = 1 / sqrt(variance * unit[i % r->width] + f->precisions[i] + 1e-12);
@@ -82,6 +85,7 @@ static sgmc_status run_stages(sgmc_fitter *f, bool prior_only, sgmc_error *error
         return fit_prior(f, error);
     for (size_t i = 0; i < f->rows; i++)
         fit->rows += !weights || weights[i] > 0;
+    fit->rows = sgmc_peers_total(f->peers, fit->rows);
     if (f->model->family == SGMC_POISSON && r->anchor < r->width)
         start_rate(f);
     if (f->model->family == SGMC_GAUSSIAN) {
@@ -110,7 +114,12 @@ sgmc_status sgmc_fit_create(const sgmc_model *model, const sgmc_data *data,
     *fit = (sgmc_fit){0};
     fit->center = SGMC_TAKE(&fit->pool, double, r->size);
     fit->unit = SGMC_TAKE(&fit->pool, double, r->size);
-    sgmc_fitter f = {model, priors, fit, .n = r->coefficients, .rows = data->rows};
+    sgmc_fitter f = {model,
+                     priors,
+                     fit,
+                     .n = r->coefficients,
+                     .rows = sgmc_data_held(data),
+                     .peers = data->peers};
     f.design = sgmc_design_create(model, data, false, &f.pool);
     f.slab = sgmc_slab_create(&f.design, SGMC_SLAB, &f.pool);
     f.values = sgmc_slab_values_create(model, &f.pool);
@@ -121,7 +130,7 @@ sgmc_status sgmc_fit_create(const sgmc_model *model, const sgmc_data *data,
     return status;
 }
 
-size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model,
+size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model, const sgmc_data *data,
                        sgmc_movable arrays[SGMC_FIT_ARRAYS]) {
     const size_t n = model->regression->coefficients, column = n * sizeof(double);
     const size_t whole = model->regression->size * sizeof(double);
@@ -136,7 +145,7 @@ size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model,
         {&fit->data_pull, column},
         {&fit->prior_pull, column},
         {&fit->heavy, fit->heavy_count * sizeof(size_t)},
-        {&fit->cumulative, model->schema->rows * sizeof(double)}};
+        {&fit->cumulative, sgmc_data_held(data) * sizeof(double)}};
     for (size_t i = 0; i < SGMC_FIT_ARRAYS; i++)
         arrays[i] = all[i];
     return SGMC_FIT_ARRAYS;

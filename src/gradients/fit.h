@@ -25,21 +25,25 @@ typedef struct {
      * (1 - prior_share) r + prior_share, and the mean (data_pull r + prior_pull) / precision. */
     double *prior_share, *data_pull, *prior_pull;
 
-    size_t heavy_count, *heavy; /* the rows that are in every batch */
-    double *cumulative;         /* [data's rows] the other rows' probabilities, summed up to each */
-    size_t batch;               /* how many of those to draw */
-    bool few_rows;              /* batches would save too little: use every row */
+    /* Rows that are in every batch: their number, then those that this process holds, by place. */
+    size_t all_heavy, heavy_count, *heavy;
+    /* The other rows' probabilities, laid end to end, one peer's after another's. */
+    double *cumulative; /* [held rows] summed from this peer's first up to each */
+    double light_from, light_to, light_total; /* where this peer's lie, and where all end */
+    size_t batch;                             /* how many of those to draw */
+    bool few_rows;                            /* batches would save too little: use every row */
     sgmc_pool pool;
 } sgmc_fit;
 
-/* An improper posterior is an error that names the columns. Release the pool even on failure. */
+/* An improper posterior is an error that names the columns. Release the pool even on failure.
+ * The data's peers fit together. */
 sgmc_status sgmc_fit_create(const sgmc_model *model, const sgmc_data *data,
                             const sgmc_priors *priors, bool prior_only, sgmc_fit *fit,
                             sgmc_error *error);
 
 /* Lists the fit's arrays, so that other processes can share them. Returns their number. */
 enum { SGMC_FIT_ARRAYS = 11 };
-size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model,
+size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model, const sgmc_data *data,
                        sgmc_movable arrays[SGMC_FIT_ARRAYS]);
 
 #endif

@@ -76,12 +76,13 @@ sgmc_status sgmc_fit_mode(sgmc_fitter *f, sgmc_error *error) {
     double *move = SGMC_TAKE(&f->pool, double, f->n), *trial = SGMC_TAKE(&f->pool, double, f->n);
     if (f->pool.failed)
         return SGMC_OUT_OF_MEMORY(error);
-    const size_t step = f->rows / SGMC_MAX(SUBSAMPLE, SUBSAMPLE_PER_COEFFICIENT * f->n);
+    const size_t step =
+        f->design.data->rows / SGMC_MAX(SUBSAMPLE, SUBSAMPLE_PER_COEFFICIENT * f->n);
     /* A subsample that fails says nothing about the whole. */
     if (step >= 4)
         descend(f, (stage){step, (double)step, 0.1 * (double)(step * f->n)}, move, trial, error);
     SGMC_TRY(descend(f, (stage){1, 0, f->priors->flat ? 1e-7 : 1e-2}, move, trial, error));
-    if (f->priors->flat && runs_away(f, move))
+    if (f->priors->flat && sgmc_peers_total(f->peers, runs_away(f, move)) > 0)
         return sgmc_fitter_refuse(f, move, true, error);
     sgmc_fitter_invert(f, f->fit->basis);
     return SGMC_OK;

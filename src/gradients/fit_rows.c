@@ -82,7 +82,7 @@ static void keep_widest(survey *s) {
     s->wall_count = SGMC_MIN(s->wall_count, MOST_WALLS);
 }
 
-static double weigh_row(survey *s, size_t i, size_t row) {
+static double weigh_row(survey *s, size_t i, size_t place) {
     const sgmc_fitter *f = s->fitter;
     const size_t outputs = f->model->regression->outputs;
     const bool counts = f->model->family == SGMC_POISSON;
@@ -109,7 +109,8 @@ static double weigh_row(survey *s, size_t i, size_t row) {
         if (spread > 0.8 && weight > always_heavy) {
             if (s->wall_count == (size_t)2 * MOST_WALLS)
                 keep_widest(s);
-            s->walls[s->wall_count++] = (sgmc_wall){row, c, spread};
+            s->walls[s->wall_count++] =
+                (sgmc_wall){sgmc_data_row(f->design.data, place), c, spread};
         }
     }
     return total;
@@ -126,27 +127,45 @@ static size_t bin_of(double weight) {
 /* Rows from the returned bin up are heavy. The cut and the batch are the cheapest pair that holds
  * the total variance of the gradient's noise, about (sum of light weights)^2 / batch, in bounds. */
 static size_t choose_cut(sgmc_fitter *f, const double *weights, double *light_sum) {
-    size_t counts[BINS] = {0}, cut = 0, heavy = f->rows, least = SIZE_MAX;
-    double sums[BINS] = {0}, sum = 0;
+    const size_t rows = f->design.data->rows;
+    size_t cut = 0, heavy = rows, least = SIZE_MAX;
+    double counts[BINS] = {0}, sums[BINS] = {0}, sum = 0;
     for (size_t i = 0; i < f->rows; i++) {
         size_t bin = bin_of(weights[i]);
         counts[bin]++;
         sums[bin] += weights[i];
     }
+    sgmc_peers_sum(f->peers, SGMC_DOUBLE, counts, BINS);
+    sgmc_peers_sum(f->peers, SGMC_DOUBLE, sums, BINS);
     const double tolerance = noise_bound * (double)f->n;
-    for (size_t bin = 0; bin < BINS; heavy -= counts[bin], sum += sums[bin], bin++) {
-        size_t batch = (size_t)fmin(fmax(LEAST_BATCH, sum * sum / tolerance), (double)f->rows);
-        batch = heavy < f->rows ? batch : 0;
+    for (size_t bin = 0; bin < BINS; heavy -= (size_t)counts[bin], sum += sums[bin], bin++) {
+        size_t batch = (size_t)fmin(fmax(LEAST_BATCH, sum * sum / tolerance), (double)rows);
+        batch = heavy < rows ? batch : 0;
         if (heavy + batch < least) {
             least = heavy + batch;
             cut = bin;
             *light_sum = sum;
             f->fit->batch = batch;
-            f->fit->heavy_count = heavy;
+            f->fit->all_heavy = heavy;
         }
     }
-    f->fit->few_rows = least > f->rows / 3;
+    f->fit->few_rows = least > rows / 3;
     return cut;
+}
+
+static sgmc_status line_up_peers(sgmc_fitter *f, double own, sgmc_error *error) {
+    sgmc_fit *fit = f->fit;
+    size_t count = 1;
+    const double *totals = sgmc_peers_join(f->peers, &own, &count, sizeof own, &f->pool);
+    if (!totals)
+        return SGMC_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
+        if (i == sgmc_peers_index(f->peers))
+            fit->light_from = fit->light_total;
+        fit->light_total += totals[i];
+    }
+    fit->light_to = fit->light_from + own;
+    return SGMC_OK;
 }
 
 /* Light rows are drawn from an equal mix of their weights and the uniform distribution. */
@@ -154,18 +173,19 @@ static sgmc_status split_rows(sgmc_fitter *f, sgmc_error *error) {
     sgmc_fit *fit = f->fit;
     double light_sum = 0, running = 0, *weights = fit->cumulative;
     const size_t cut = choose_cut(f, weights, &light_sum);
-    fit->heavy = SGMC_TAKE(&fit->pool, size_t, fit->heavy_count);
+    fit->heavy = SGMC_TAKE(&fit->pool, size_t, SGMC_MIN(fit->all_heavy, f->rows));
     if (!fit->heavy)
         return SGMC_OUT_OF_MEMORY(error);
-    const double even = light_sum > 0 ? light_sum / (double)(f->rows - fit->heavy_count) : 1;
-    for (size_t i = 0, heavy = 0; i < f->rows; i++) {
+    const double even =
+        light_sum > 0 ? light_sum / (double)(f->design.data->rows - fit->all_heavy) : 1;
+    for (size_t i = 0; i < f->rows; i++) {
         if (bin_of(weights[i]) >= cut)
-            fit->heavy[heavy++] = i;
+            fit->heavy[fit->heavy_count++] = i;
         else
             running += weights[i] + even;
         fit->cumulative[i] = running;
     }
-    return SGMC_OK;
+    return line_up_peers(f, running, error);
 }
 
 sgmc_status sgmc_fit_rows(sgmc_fitter *f, sgmc_error *error) {
@@ -190,6 +210,10 @@ sgmc_status sgmc_fit_rows(sgmc_fitter *f, sgmc_error *error) {
             weights[first + i] = f->slab.weights[i] > 0 ? weigh_row(&s, i, first + i) : 0;
     }
     SGMC_TRY(split_rows(f, error));
+    keep_widest(&s);
+    s.walls = sgmc_peers_join(f->peers, s.walls, &s.wall_count, sizeof(sgmc_wall), &f->pool);
+    if (!s.walls)
+        return SGMC_OUT_OF_MEMORY(error);
     keep_widest(&s);
     return sgmc_fit_walls(f, s.walls, s.wall_count, error);
 }

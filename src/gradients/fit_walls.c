@@ -8,6 +8,7 @@
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A normal joins a wall above this cosine; it starts one if this much of it is new. */
@@ -190,7 +191,8 @@ static sgmc_status fit_warps(const wall_set *set, sgmc_error *error) {
     return SGMC_OK;
 }
 
-sgmc_status sgmc_fit_walls(sgmc_fitter *f, sgmc_wall *walls, size_t count, sgmc_error *error) {
+static sgmc_status straighten(sgmc_fitter *f, const sgmc_wall *walls, size_t count,
+                              sgmc_error *error) {
     const size_t most = SGMC_MIN(count, f->n) + 1;
     wall_set set = {.fitter = f,
                     .normals = SGMC_TAKE(&f->pool, double, most * f->n),
@@ -207,4 +209,45 @@ sgmc_status sgmc_fit_walls(sgmc_fitter *f, sgmc_wall *walls, size_t count, sgmc_
     if (!set.count)
         return SGMC_OK;
     return turn_basis(&set) ? fit_warps(&set, error) : SGMC_OUT_OF_MEMORY(error);
+}
+
+static int by_number(const void *a, const void *b) {
+    const size_t x = *(const size_t *)a, y = *(const size_t *)b;
+    return (x > y) - (x < y);
+}
+
+/* Lists the walls' rows once each, and makes the walls refer to that list. Returns its length. */
+static size_t list_rows(sgmc_wall *walls, size_t count, size_t *rows) {
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = walls[i].row;
+    qsort(rows, count, sizeof *rows, by_number);
+    for (size_t i = 0; i < count; i++)
+        if (!length || rows[i] != rows[length - 1])
+            rows[length++] = rows[i];
+    for (size_t i = 0; i < count; i++)
+        walls[i].row =
+            (size_t)((size_t *)bsearch(&walls[i].row, rows, length, sizeof *rows, by_number) -
+                     rows);
+    return length;
+}
+
+/* Peers do the same work, each on a copy of all the walls' rows. */
+sgmc_status sgmc_fit_walls(sgmc_fitter *f, sgmc_wall *walls, size_t count, sgmc_error *error) {
+    if (!f->peers)
+        return straighten(f, walls, count, error);
+    const sgmc_design whole = f->design;
+    size_t *rows = SGMC_TAKE(&f->pool, size_t, count);
+    if (!rows)
+        return SGMC_OUT_OF_MEMORY(error);
+    sgmc_data copy;
+    sgmc_status status =
+        sgmc_data_fetch(whole.data, sgmc_row_shape_in(whole.data, f->model->schema),
+                        list_rows(walls, count, rows), rows, &copy, error);
+    f->design = sgmc_design_create(f->model, &copy, false, &f->pool);
+    if (status == SGMC_OK)
+        status = straighten(f, walls, count, error);
+    f->design = whole;
+    sgmc_data_release(&copy);
+    return status;
 }

@@ -49,8 +49,11 @@ double sgmc_fitter_sweep(sgmc_fitter *f, const double *theta, size_t step, doubl
         if (hessian)
             add_curvature(f, hessian);
     }
+    energy = sgmc_peers_total(f->peers, energy);
+    sgmc_peers_sum(f->peers, SGMC_DOUBLE, gradient, r->size);
     if (!hessian)
         return energy;
+    sgmc_peers_sum(f->peers, SGMC_DOUBLE, hessian, f->n * f->n);
     for (size_t k = 0; k < r->outputs; k++)
         for (size_t l = 0; l < k; l++)
             sgmc_mirror(hessian + (k * f->n + l) * r->width, r->width, f->n);

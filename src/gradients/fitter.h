@@ -2,13 +2,15 @@
 #ifndef SGMC_GRADIENTS_FITTER_H
 #define SGMC_GRADIENTS_FITTER_H
 
+#include "data/shards.h"
 #include "gradients/fit.h"
 
 typedef struct {
     const sgmc_model *model;
     const sgmc_priors *priors;
     sgmc_fit *fit;
-    size_t n, rows;
+    size_t n, rows; /* coefficients, and the rows that this process holds */
+    sgmc_peers *peers;
     sgmc_design design;
     sgmc_slab slab;
     sgmc_slab_values values;
@@ -47,12 +49,13 @@ sgmc_status sgmc_fit_mode(sgmc_fitter *fitter, sgmc_error *error);
 /* A row whose likelihood may be a wall: the log-odds of `class_index`, or the log rate, has a
  * posterior sd of `spread`, within which the loss turns from flat to steep. */
 typedef struct {
-    size_t row, class_index;
+    size_t row, class_index; /* the row among all */
     double spread;
 } sgmc_wall;
 
 /* Chooses the heavy rows, the probabilities and the batch, then straightens the walls. */
 sgmc_status sgmc_fit_rows(sgmc_fitter *fitter, sgmc_error *error);
+/* `walls` are those of all peers. */
 sgmc_status sgmc_fit_walls(sgmc_fitter *fitter, sgmc_wall *walls, size_t count, sgmc_error *error);
 
 #endif

@@ -163,7 +163,8 @@ static sgmc_status fit_problem(sgmc_problem *problem, const sgmc_listener *liste
 
 static sgmc_fitted list_fitted(sgmc_problem *problem) {
     sgmc_fitted fitted = {&problem->fit, sizeof problem->fit, .pool = &problem->fit.pool};
-    fitted.array_count = sgmc_fit_arrays(&problem->fit, problem->model, fitted.arrays);
+    fitted.array_count =
+        sgmc_fit_arrays(&problem->fit, problem->model, problem->data, fitted.arrays);
     return fitted;
 }
 

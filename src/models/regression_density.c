@@ -1,25 +1,31 @@
 #include "models/regression_density.h"
 
+#include "data/shards.h"
+
 #include <cblas.h>
 #include <math.h>
 
 /* Default priors are this many times the size of effect that would explain all of the target. */
 static const double default_width = 2.5;
 
-/* The mean and sd that scale the default priors: those of a Gaussian target less its offset. */
-static sgmc_prior target_spread(const sgmc_model *model, const sgmc_data *data) {
+/* The mean and sd that scale the default priors: those of a Gaussian target less its offset. False
+ * when out of memory. */
+static bool find_spread(const sgmc_model *model, const sgmc_data *data, sgmc_prior *spread) {
     const sgmc_column *target = &model->schema->targets[0];
-    if (model->family != SGMC_GAUSSIAN)
-        return sgmc_prior_normal(0, 1);
-    if (!data->offset)
-        return sgmc_prior_normal(target->mean, target->sd);
+    const bool gaussian = model->family == SGMC_GAUSSIAN;
+    *spread = gaussian ? sgmc_prior_normal(target->mean, target->sd) : sgmc_prior_normal(0, 1);
+    if (!gaussian || !data->offset)
+        return true;
+    const size_t held = sgmc_data_held(data);
     double mean = 0, squares = 0;
-    for (size_t i = 0; i < data->rows; i++) {
+    for (size_t i = 0; i < held; i++) {
         double gap = data->targets[i] - data->offset[i] - mean;
         mean += gap / (double)(i + 1);
         squares += gap * gap * (double)i / (double)(i + 1);
     }
-    return sgmc_prior_normal(mean, squares > 0 ? sqrt(squares / (double)(data->rows - 1)) : 1);
+    const bool pooled = sgmc_peers_pool_moments(data->peers, 1, held, &mean, &squares);
+    *spread = sgmc_prior_normal(mean, squares > 0 ? sqrt(squares / (double)(data->rows - 1)) : 1);
+    return pooled;
 }
 
 sgmc_status sgmc_priors_create(const sgmc_model *model, const sgmc_data *data,
@@ -27,8 +33,9 @@ sgmc_status sgmc_priors_create(const sgmc_model *model, const sgmc_data *data,
                                sgmc_error *error) {
     const sgmc_regression *r = model->regression;
     const sgmc_column *target = &model->schema->targets[0];
-    const sgmc_prior spread = target_spread(model, data);
-    sgmc_prior given = {0};
+    sgmc_prior spread, given = {0};
+    if (!find_spread(model, data, &spread))
+        return SGMC_OUT_OF_MEMORY(error);
     sgmc_prior intercept = sgmc_prior_normal(spread.location, default_width * spread.scale);
     sgmc_prior sigma = {.kind = SGMC_LAPLACE, .scale = spread.scale};
     SGMC_TRY(sgmc_prior_parse("prior", options->prior, false, &given, error));

@@ -100,7 +100,7 @@ static sgmc_status fit_regression(sgmc_team *team, sgmc_plan *plan, sgmc_error *
     SGMC_TRY(sgmc_team_agree(team, status, error));
     copy_from_loader(team, &problem->fit, sizeof problem->fit, &problem->fit.pool);
     sgmc_movable arrays[SGMC_FIT_ARRAYS];
-    const size_t count = sgmc_fit_arrays(&problem->fit, plan->model, arrays);
+    const size_t count = sgmc_fit_arrays(&problem->fit, plan->model, &plan->data, arrays);
     return sgmc_team_agree(team, sgmc_team_share(team, arrays, count, error), error);
 }
 
