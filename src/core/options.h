@@ -72,7 +72,7 @@ struct sgmc_options {
     const char *prior, *prior_intercept, *prior_sigma;
     bool header, no_header, drop_missing, no_intercept, no_standardize, prior_only, force;
     int likelihood, activation, init, gradient, precondition, schedule;
-    sgmc_whole chains, draws, warmup, thin, batch, seed, swag_rank;
+    sgmc_whole chains, draws, warmup, thin, batch, seed, ranks_per_chain, swag_rank;
     sgmc_real epochs, step_size, temperature, learning_rate, momentum, weight_decay;
     const char *init_from;
     bool batch_norm;

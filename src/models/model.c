@@ -32,8 +32,8 @@ sgmc_status sgmc_model_kind_find(const char *text, const sgmc_model_kind **kind,
 }
 
 sgmc_status sgmc_model_load(const sgmc_model_kind *kind, const sgmc_options *options,
-                            const sgmc_listener *listener, sgmc_data *data, sgmc_schema **schema,
-                            sgmc_error *error) {
+                            sgmc_peers *peers, const sgmc_listener *listener, sgmc_data *data,
+                            sgmc_schema **schema, sgmc_error *error) {
     sgmc_data_request request = {.path = options->data,
                                  .labels = options->labels,
                                  .given = options->columns,
@@ -45,6 +45,7 @@ sgmc_status sgmc_model_load(const sgmc_model_kind *kind, const sgmc_options *opt
                                  .offset = options->offset,
                                  .weights = options->weights,
                                  .target_rule = kind->target_rule,
+                                 .peers = peers,
                                  .several_targets = kind->traits & SGMC_HAS_LAYERS};
     if (options->header || options->no_header)
         request.header = options->header ? SGMC_HEADER_PRESENT : SGMC_HEADER_ABSENT;

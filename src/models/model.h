@@ -51,8 +51,8 @@ sgmc_status sgmc_model_kind_find(const char *text, const sgmc_model_kind **kind,
 
 /* Reads the training data as that kind needs it. Release both even on failure. */
 sgmc_status sgmc_model_load(const sgmc_model_kind *kind, const sgmc_options *options,
-                            const sgmc_listener *listener, sgmc_data *data, sgmc_schema **schema,
-                            sgmc_error *error);
+                            sgmc_peers *peers, const sgmc_listener *listener, sgmc_data *data,
+                            sgmc_schema **schema, sgmc_error *error);
 
 /* `schema` must outlive the model. */
 sgmc_status sgmc_model_create(const sgmc_options *options, const sgmc_data *data,

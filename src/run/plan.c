@@ -1,13 +1,17 @@
 #include "run/plan.h"
 
 #include "core/path.h"
+#include "data/shards.h"
+#include "run/sharing.h"
 
 #include <cblas.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { CHAINS = 4 };
 
@@ -25,6 +29,13 @@ static sgmc_status check_options(const sgmc_team *team, const sgmc_options *opti
     SGMC_TRY(sgmc_options_check(options, error));
     SGMC_TRY(sgmc_model_kind_find(options->model, kind, error));
     SGMC_TRY(sgmc_sampler_choose(options, *kind, &sampler, error));
+    if (SGMC_OR(options->ranks_per_chain, 1) > (uint64_t)team->size)
+        return SGMC_FAIL(
+            error, SGMC_BAD_OPTIONS,
+            "--ranks-per-chain %" PRIu64
+            " needs that many ranks, and this run has %d; start it with mpirun -np %" PRIu64
+            ", or a multiple",
+            options->ranks_per_chain.value, team->size, options->ranks_per_chain.value);
     if (!sgmc_team_leads(team))
         return SGMC_OK;
     if (sgmc_path_same(options->output, options->data) ||
@@ -38,70 +49,105 @@ static sgmc_status check_options(const sgmc_team *team, const sgmc_options *opti
     return SGMC_OK;
 }
 
-/* Gives the node's other processes the schema of the one that read the data. */
+/* Gives the other ranks the schema of those that read the data. */
 static sgmc_status share_schema(sgmc_team *team, sgmc_plan *plan, sgmc_error *error) {
     json_t *json = team->loads ? sgmc_schema_encode(plan->schema) : NULL;
-    char *own = json ? json_dumps(json, JSON_COMPACT) : NULL, *text = own;
+    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
     json_decref(json);
-    sgmc_movable array = {&text, own ? strlen(own) + 1 : 0};
-    sgmc_team_tell_node(team, &array.bytes, sizeof array.bytes);
-    sgmc_team_tell_node(team, &text, sizeof text);
-    sgmc_status status = sgmc_team_share(team, &array, 1, error);
-    free(own);
-    if (status != SGMC_OK || team->loads)
-        return status;
-    json = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
-    status = json ? sgmc_schema_decode(json, &plan->schema, error) : SGMC_OUT_OF_MEMORY(error);
-    json_decref(json);
-    return status;
+    size_t size = text ? strlen(text) + 1 : 1;
+    sgmc_sharing_tell(team, &size, sizeof size);
+    text = team->loads ? text : malloc(size);
+    sgmc_status status = sgmc_team_agree(team, text ? SGMC_OK : SGMC_OUT_OF_MEMORY(error), error);
+    if (status == SGMC_OK)
+        sgmc_sharing_tell(team, text, size);
+    if (status == SGMC_OK && !team->loads) {
+        json = json_loads(text, JSON_ALLOW_NUL, NULL);
+        status = json ? sgmc_schema_decode(json, &plan->schema, error) : SGMC_OUT_OF_MEMORY(error);
+        json_decref(json);
+    }
+    free(text);
+    return sgmc_team_agree(team, status, error);
 }
 
-/* Copies a structure from the node's loader, but for its pool. Its arrays are then to be shared. */
-static void copy_from_loader(sgmc_team *team, void *structure, size_t size, sgmc_pool *pool) {
-    sgmc_team_tell_node(team, structure, size);
-    if (!team->loads)
-        *pool = (sgmc_pool){0};
+/* Copies a structure from the shard's reader, but for its pool. Its arrays are then to be spread.
+ */
+static void copy_from_reader(sgmc_team *team, void *structure, size_t size, sgmc_pool *pool) {
+    const sgmc_pool own = *pool;
+    sgmc_sharing_tell(team, structure, size);
+    *pool = own;
+}
+
+static sgmc_status read_shard(sgmc_team *team, const sgmc_model_kind *kind,
+                              const sgmc_options *options, const sgmc_listener *listener,
+                              sgmc_plan *plan, sgmc_error *error) {
+    const char *const paths[] = {options->data, options->labels};
+    sgmc_peers *peers = sgmc_crew_peers(team->crew);
+    struct stat file;
+    for (size_t i = 0; i < SGMC_COUNT(paths) && peers; i++)
+        if (paths[i] &&
+            (strcmp(paths[i], "-") == 0 ||
+             (stat(paths[i], &file) == 0 &&
+              (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode) || S_ISSOCK(file.st_mode)))))
+            return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                             "each rank of a chain reads the data, so it cannot come from a pipe "
+                             "(%s); save it to a file",
+                             paths[i]);
+    SGMC_TRY(sgmc_model_load(kind, options, peers, listener, &plan->data, &plan->schema, error));
+    if (peers && plan->data.rows < peers->count)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "%s has only %zu rows to deal; lower --ranks-per-chain", options->data,
+                         plan->data.rows);
+    return SGMC_OK;
 }
 
 static sgmc_status load_data(sgmc_team *team, const sgmc_model_kind *kind,
                              const sgmc_options *options, const sgmc_listener *listener,
                              sgmc_plan *plan, sgmc_error *error) {
     sgmc_data *data = &plan->data;
-    sgmc_status status = team->loads
-                             ? sgmc_model_load(kind, options, listener, data, &plan->schema, error)
-                             : SGMC_OK;
-    SGMC_TRY(sgmc_team_agree(team, status, error));
+    SGMC_TRY(sgmc_team_agree(
+        team, team->loads ? read_shard(team, kind, options, listener, plan, error) : SGMC_OK,
+        error));
     if (team->size == 1)
         return SGMC_OK;
-    SGMC_TRY(sgmc_team_agree(team, share_schema(team, plan, error), error));
-    copy_from_loader(team, data, sizeof *data, &data->pool);
-    const sgmc_schema *schema = plan->schema;
-    const sgmc_movable arrays[] = {
-        {&data->numeric, data->rows * schema->numeric_count * data->element},
-        {&data->codes, data->rows * schema->factor_count * sizeof(uint32_t)},
-        {&data->targets, data->rows * schema->target_count * sizeof(double)},
-        {&data->offset, data->rows * sizeof(double)},
-        {&data->weights, data->rows * sizeof(double)}};
-    status = sgmc_team_share(team, arrays, SGMC_COUNT(arrays), error);
-    uint64_t leaders = data->fingerprint;
-    sgmc_team_tell_all(team, &leaders, sizeof leaders);
-    if (status == SGMC_OK && leaders != data->fingerprint)
-        status = SGMC_FAIL(error, SGMC_BAD_DATA, "%s differs from node to node; copy it again",
-                           options->data);
-    return sgmc_team_agree(team, status, error);
+    SGMC_TRY(share_schema(team, plan, error));
+    copy_from_reader(team, data, sizeof *data, &data->pool);
+    data->peers = sgmc_crew_peers(team->crew);
+    sgmc_movable arrays[SGMC_DATA_ARRAYS];
+    sgmc_data_arrays(data, sgmc_row_shape_in(data, plan->schema), arrays);
+    return sgmc_sharing_spread(team, arrays, SGMC_DATA_ARRAYS, error);
 }
 
-static sgmc_status fit_regression(sgmc_team *team, sgmc_plan *plan, sgmc_error *error) {
-    sgmc_problem *problem = &plan->problem;
-    sgmc_status status = SGMC_OK;
-    if (team->loads)
-        status = sgmc_fit_create(plan->model, &plan->data, &problem->priors,
-                                 problem->options->prior_only, &problem->fit, error);
-    SGMC_TRY(sgmc_team_agree(team, status, error));
-    copy_from_loader(team, &problem->fit, sizeof problem->fit, &problem->fit.pool);
-    sgmc_movable arrays[SGMC_FIT_ARRAYS];
-    const size_t count = sgmc_fit_arrays(&problem->fit, plan->model, &plan->data, arrays);
-    return sgmc_team_agree(team, sgmc_team_share(team, arrays, count, error), error);
+/* The ranks of a chain each take every step, so they must round alike. */
+static sgmc_status check_processors(const sgmc_plan *plan, sgmc_error *error) {
+    const char *kernels = plan->model->kernels->name, *core = openblas_get_corename();
+    const size_t own =
+        XXH3_64bits_withSeed(core, strlen(core), XXH3_64bits(kernels, strlen(kernels)));
+    if (sgmc_peers_least(plan->data.peers, own) == own)
+        return SGMC_OK;
+    return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                     "the ranks of a chain run on different types of processor, of which one is "
+                     "%s with %s; ask for nodes of one type, or drop --ranks-per-chain",
+                     core, kernels);
+}
+
+static sgmc_status pose_problem(const sgmc_options *options, const sgmc_listener *listener,
+                                sgmc_plan *plan, sgmc_error *error) {
+    SGMC_TRY(sgmc_model_create(options, &plan->data, plan->schema, listener, &plan->model, error));
+    SGMC_TRY(check_processors(plan, error));
+    return sgmc_problem_create(options, plan->model, &plan->data, &plan->problem, error);
+}
+
+static sgmc_status fit_problem(sgmc_team *team, sgmc_problem *problem,
+                               const sgmc_listener *listener, sgmc_error *error) {
+    const sgmc_problem_methods *methods = problem->methods;
+    if (!methods->fit)
+        return SGMC_OK;
+    SGMC_TRY(sgmc_team_agree(team, team->loads ? methods->fit(problem, listener, error) : SGMC_OK,
+                             error));
+    sgmc_fitted fitted = methods->fitted(problem);
+    copy_from_reader(team, fitted.structure, fitted.size, fitted.pool);
+    fitted = methods->fitted(problem); /* the arrays' sizes came with the copy */
+    return sgmc_sharing_spread(team, fitted.arrays, fitted.array_count, error);
 }
 
 /* The options as given, with what the run chose for the main ones. */
@@ -158,20 +204,27 @@ static uint64_t choose_seed(sgmc_team *team, const sgmc_options *options) {
 sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
                              const sgmc_listener *listener, sgmc_plan *plan, sgmc_error *error) {
     const sgmc_model_kind *kind = NULL;
-    const sgmc_listener *voice = team->speaks ? listener : NULL;
+
     *plan = (sgmc_plan){0};
     SGMC_TRY(sgmc_team_agree(team, check_options(team, options, &kind, error), error));
+    SGMC_TRY(sgmc_sharing_begin(team, (int)SGMC_OR(options->ranks_per_chain, 1), error));
+    const sgmc_listener *voice = team->loads && team->seat.shard == 0 ? listener : NULL;
+    const int workers = team->crew ? team->seat.crews : team->size - 1;
     plan->header.seed = choose_seed(team, options);
-    plan->header.chains = SGMC_OR(options->chains, (size_t)SGMC_MAX(CHAINS, team->size - 1));
+    plan->header.chains = SGMC_OR(options->chains, (size_t)SGMC_MAX(CHAINS, workers));
+    if (team->seat.spares > 1)
+        sgmc_note(voice,
+                  "%d of the %d ranks have no work; a multiple of --ranks-per-chain, or one more, "
+                  "uses all",
+                  team->seat.spares - 1, team->size);
     SGMC_TRY(load_data(team, kind, options, voice, plan, error));
-    sgmc_status status =
-        sgmc_model_create(options, &plan->data, plan->schema, voice, &plan->model, error);
-    if (status == SGMC_OK)
-        status = sgmc_problem_create(options, plan->model, &plan->data, &plan->problem, error);
-    SGMC_TRY(sgmc_team_agree(team, status, error));
-    if (plan->model->regression)
-        SGMC_TRY(fit_regression(team, plan, error));
+    sgmc_crew_set_mode(team->crew, SGMC_CREW_OPEN);
+    SGMC_TRY(sgmc_team_agree(team, pose_problem(options, voice, plan, error), error));
+    sgmc_crew_set_mode(team->crew, SGMC_CREW_APART);
+    SGMC_TRY(fit_problem(team, &plan->problem, voice, error));
+    sgmc_crew_set_mode(team->crew, SGMC_CREW_OPEN);
     SGMC_TRY(sgmc_team_agree(team, fill_header(plan, error), error));
+    sgmc_crew_set_mode(team->crew, SGMC_CREW_APART);
     sgmc_note(voice, "%zu rows, %zu parameters; %s, %zu chain%s of %zu draws, seed %" PRIu64,
               plan->data.rows, plan->model->layout.size, plan->recipe.kind->name,
               plan->header.chains, plan->header.chains == 1 ? "" : "s", plan->header.draws,

@@ -16,8 +16,8 @@ typedef struct {
     sgmc_record_shape record;
 } sgmc_plan;
 
-/* Collective. Reads the data and fits once on each node. Release the plan even on failure; the
- * arrays that it shares last until sgmc_team_unshare. */
+/* Collective. One crew reads the data and fits, for all. Release the plan even on failure; the
+ * arrays that it shares last until sgmc_sharing_end. */
 sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
                              const sgmc_listener *listener, sgmc_plan *plan, sgmc_error *error);
 void sgmc_plan_release(sgmc_plan *plan);

@@ -2,6 +2,7 @@
  * polls the coordinator in between. */
 #include "run/chain.h"
 #include "run/coordinator.h"
+#include "run/sharing.h"
 
 #include <cblas.h>
 
@@ -147,7 +148,7 @@ sgmc_status sgmc_sample(sgmc_team *team, const sgmc_options *options, const sgmc
         sgmc_chain_destroy(w.chains[i]);
     sgmc_pool_release(&w.pool);
     sgmc_plan_release(&plan);
-    sgmc_team_unshare(team);
+    sgmc_sharing_end(team);
     openblas_set_num_threads(threads);
     return status;
 }

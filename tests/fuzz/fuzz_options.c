@@ -45,7 +45,7 @@ static sgmc_status interpret(sgmc_options *options, char *text, const char *path
     SGMC_TRY(sgmc_sampler_choose(options, kind, &sampler, error));
     sgmc_data data = {0};
     sgmc_schema *schema = NULL;
-    sgmc_status status = sgmc_model_load(kind, options, NULL, &data, &schema, error);
+    sgmc_status status = sgmc_model_load(kind, options, NULL, NULL, &data, &schema, error);
     if (status == SGMC_OK)
         status = pose(options, &data, schema, error);
     sgmc_schema_destroy(schema);

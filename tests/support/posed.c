@@ -51,7 +51,7 @@ sgmc_problem *pose(size_t rows, const sgmc_options *options) {
     assert_ok(sgmc_model_kind_find(options->model, &kind, &error));
     sgmc_options named = *options;
     write_rows(named.data = "posed.csv", rows);
-    assert_ok(sgmc_model_load(kind, &named, NULL, &data, &schema, &error));
+    assert_ok(sgmc_model_load(kind, &named, NULL, NULL, &data, &schema, &error));
     assert_ok(sgmc_model_create(options, &data, schema, NULL, &model, &error));
     assert_ok(sgmc_problem_create(options, model, &data, &problem, &error));
     if (problem.methods->fit)
