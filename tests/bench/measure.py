@@ -46,17 +46,22 @@ def use_cores(count: int) -> None:
 
 
 def sample_cost(data: Path, output: Path, *options: object, ranks: int | None = None) -> Cost:
-    """Times a whole `sgmc sample` command.
+    output.unlink(missing_ok=True)
+    return command_cost("sample", data, *options, "-o", output, ranks=ranks)
+
+
+def command_cost(*arguments: object, ranks: int | None = None) -> Cost:
+    """Times a whole command.
 
     GNU time starts it, because a child of this process would inherit Python's peak memory.
     """
-    output.unlink(missing_ok=True)
-    words = harness.command("sample", data, *options, "-o", output, ranks=ranks)
+    words = harness.command(*arguments, ranks=ranks)
     start = time.perf_counter()
     result = subprocess.run(
         ["time", "--format", r"\n%U %S %M", *words],
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
         text=True,
     )
     seconds = time.perf_counter() - start

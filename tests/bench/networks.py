@@ -22,6 +22,11 @@ class Network:
     def parameter_count(self) -> int:
         return sum((fan + 1) * width for fan, width in pairwise(self.widths))
 
+    def operations(self) -> int:
+        """In a step's products, as if they were dense. The features need no gradient."""
+        weights = sum(fan * width for fan, width in pairwise(self.widths))
+        return 2 * self.batch * (3 * weights - self.widths[0] * self.widths[1])
+
     def write_data(self, path: Path, rows: int) -> Path:
         rng = np.random.default_rng(0)
         x = rng.standard_normal((rows, self.widths[0]), np.float32)

@@ -5,6 +5,7 @@ difference between a long and a short run, so that reading and storing cancel.
 """
 
 import json
+import statistics
 import subprocess
 from collections.abc import Callable
 from functools import partial
@@ -16,13 +17,18 @@ from report import Report, add_subset, at_least, make_parser
 
 SMALLEST = Network((13, 50, 1), batch=32)
 NETWORKS = {
-    str(network): network
+    f"{network}/{network.batch}": network
     for network in (
         SMALLEST,
         Network((54, 128, 128, 7)),
         Network((784, 100, 10)),
         Network((784, 400, 400, 10)),
         Network((784, 1200, 1200, 10)),
+        Network((2000, 67, 3), batch=50),
+        Network((20, *[32] * 8, 1), batch=64),
+        Network((100, 250, 250, 10), batch=8),
+        Network((37, 113, 61, 3), batch=2048),
+        Network((128, 256, 1000)),
     )
 }
 PEERS = ("BlackJAX", "posteriors", "JAX", "PyTorch")
@@ -69,6 +75,14 @@ def microseconds_per_step(timers: dict[str, Timer], rounds: int) -> dict[str, fl
     }
 
 
+def peak_gigaflops(folder: Path) -> float:
+    source, program = Path(__file__).with_name("peak.c"), folder / "peak"
+    subprocess.run(
+        ["cc", "-O3", "-march=native", "-ffp-contract=fast", source, "-o", program], check=True
+    )
+    return float(subprocess.check_output([program]))
+
+
 def main() -> None:
     parser = make_parser(__doc__)
     add_subset(parser, "--networks", NETWORKS)
@@ -77,18 +91,19 @@ def main() -> None:
     options, extra = parser.parse_known_args()
     use_cores(1)
     avx512 = "avx512f" in Path("/proc/cpuinfo").read_text()
-    smallest_target, target = (7, 2) if avx512 else (5, 1.5)
+    smallest_target, target, mean_target = (7, 2, 3) if avx512 else (5, 1.5, 2.3)
     peers = () if options.only == "sgmc" else PEERS
     report = Report()
     report.table(
         f"Microseconds per SGLD step on one core, {'with' if avx512 else 'without'} AVX-512",
-        *("network", "batch", "sgmc", *PEERS, "fastest peer / sgmc"),
+        *("network", "batch", "% of peak", "sgmc", *PEERS, "fastest peer / sgmc"),
     )
     words = peer_command("sgld.py") if peers else ["true"]
     with (
         scratch() as folder,
         subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server,
     ):
+        peak, ratios = peak_gigaflops(folder), []
         for network in map(NETWORKS.__getitem__, options.networks):
             data = network.write_data(folder / f"{network}.h5", ROWS)
             timers: dict[str, Timer] = {
@@ -99,9 +114,15 @@ def main() -> None:
             times = microseconds_per_step(timers, options.rounds)
             cells: list[object] = [times.get(name, "") for name in ("sgmc", *PEERS)]
             if not options.only:
-                ratio = min(times[peer] for peer in PEERS) / times["sgmc"]
-                cells.append(at_least(ratio, smallest_target if network is SMALLEST else target))
-            report.row(network, network.batch, *cells)
+                ratios.append(min(times[peer] for peer in PEERS) / times["sgmc"])
+                goal = smallest_target if network is SMALLEST else target
+                cells.append(at_least(ratios[-1], goal))
+            share = network.operations() / (10 * peak * times["sgmc"]) if "sgmc" in times else ""
+            report.row(network, network.batch, share, *cells)
+    if ratios:
+        mean = at_least(statistics.geometric_mean(ratios), mean_target)
+        report.row("geometric mean", *[""] * (3 + len(PEERS)), mean)
+    print(f"\nThe multiply-add peak is {peak} GFLOP/s.")
     report.finish()
 
 
