@@ -1,7 +1,6 @@
 /* One pass in training mode, as PyTorch's update_bn makes, but pooling the batches exactly. */
 #include "gradients/calibration.h"
 
-#include "data/shards.h"
 #include "gradients/shuffle.h"
 
 /* These give a mean to 0.7% of an sd; every row of a tall table would cost more than training. */
@@ -26,16 +25,16 @@ sgmc_calibration *sgmc_calibration_create(const sgmc_problem *problem, sgmc_pass
 
 void sgmc_calibration_run(sgmc_calibration *c, float *parameters) {
     const sgmc_data *data = c->problem->data;
-    const size_t held = sgmc_data_held(data), total = SGMC_MIN(held, MOST_ROWS);
+    const size_t total = SGMC_MIN(data->rows, MOST_ROWS);
     const size_t batches = (total + c->problem->batch - 1) / c->problem->batch;
     /* Shuffled, since a batch of a sorted file would be normalised by the wrong statistics. */
-    sgmc_shuffle shuffle = sgmc_shuffle_create(held);
+    sgmc_shuffle shuffle = sgmc_shuffle_create(data->rows);
     sgmc_random random;
     sgmc_random_start(&random, 0);
     for (size_t batch = 0, done = 0; batch < batches; batch++) {
         const size_t count = (batch + 1) * total / batches - done;
         sgmc_shuffle_take(&shuffle, &random, count, c->rows);
-        sgmc_pass_load(c->pass, count, c->rows, 0);
+        sgmc_pass_load_batch(c->pass, count, c->rows, 0);
         sgmc_training_measure(c->training, done, parameters);
         done += count;
     }

@@ -1,5 +1,7 @@
 /* A network as a target: reshuffled batches, and its priors. */
+#include "data/shards.h"
 #include "gradients/calibration.h"
+#include "gradients/relay.h"
 #include "gradients/shuffle.h"
 #include "gradients/target.h"
 
@@ -19,6 +21,7 @@ typedef struct {
     sgmc_target base;
     const sgmc_network *net;
     sgmc_pass *pass;
+    sgmc_relay *relay;       /* with peers */
     sgmc_training *training; /* with dropout or batch normalisation */
     sgmc_spread *spread;
     sgmc_calibration *calibration; /* with batch normalisation */
@@ -70,16 +73,24 @@ static void start(sgmc_target *target, sgmc_random *random, float *position) {
     memset(position + target->late_offset, 0, target->late_count * sizeof(float));
 }
 
+/* Peers share one stream, but their rows must not share their noise. */
+static uint64_t own_key(const network_target *t, uint64_t key) {
+    return key ^ sgmc_random_mix(sgmc_peers_index(t->base.problem->data->peers));
+}
+
 static bool next_batch(sgmc_target *target, sgmc_random *random) {
     network_target *t = (network_target *)target;
     const double scale = (double)target->problem->data->rows / (double)target->batch;
     sgmc_shuffle_take(&t->shuffle, random, target->batch, t->rows);
-    sgmc_pass_load(t->pass, target->batch, t->rows,
-                   target->problem->options->prior_only ? 0 : scale);
+    sgmc_pass_load_batch(t->pass, target->batch, t->rows,
+                         target->problem->options->prior_only ? 0 : scale);
     if (t->training || t->spread)
         t->key = sgmc_random_bits(random);
-    if (target->blur > 0)
-        sgmc_pass_blur(t->pass, target->blur, random);
+    if (target->blur > 0) {
+        sgmc_random own;
+        sgmc_random_start(&own, own_key(t, sgmc_random_bits(random)));
+        sgmc_pass_blur(t->pass, target->blur, &own);
+    }
     return true;
 }
 
@@ -112,10 +123,14 @@ static double evaluate_spread(sgmc_target *target, const float *position, const 
     t->context = context;
     t->prior_energy = 0;
     target->gradients++;
-    const double loss =
-        variances     ? sgmc_spread_gradient(t->spread, position, variances, t->key, add_prior, t)
-        : t->training ? sgmc_training_gradient(t->training, position, t->key, add_prior, t)
-                      : sgmc_pass_gradient(t->pass, position, add_prior, t);
+    const uint64_t key = own_key(t, t->key);
+    sgmc_sink *first = t->relay ? sgmc_relay_take : add_prior;
+    void *its = t->relay ? (void *)t->relay : t;
+    double loss = variances ? sgmc_spread_gradient(t->spread, position, variances, key, first, its)
+                  : t->training ? sgmc_training_gradient(t->training, position, key, first, its)
+                                : sgmc_pass_gradient(t->pass, position, first, its);
+    if (t->relay)
+        loss = sgmc_relay_finish(t->relay, loss);
     return loss + t->prior_energy;
 }
 
@@ -169,7 +184,8 @@ static double read_probe(const network_target *t, size_t row, const float *outpu
                                                               : t->position[t->net->noise + which]);
         return outputs[which * stride];
     }
-    const float own = outputs[(size_t)t->base.problem->data->targets[row] * stride];
+    const sgmc_data *data = t->base.problem->data;
+    const float own = outputs[(size_t)data->targets[sgmc_data_place(data, row)] * stride];
     double odds = 0;
     for (size_t k = 0; k < model->output_count; k++)
         odds += expf(outputs[k * stride] - own);
@@ -178,21 +194,27 @@ static double read_probe(const network_target *t, size_t row, const float *outpu
 }
 
 static void probe(network_target *t, const float *position, const sgmc_digest *digest) {
-    const size_t total = t->base.problem->probe_count, rows = t->base.problem->data->rows;
+    const sgmc_data *data = t->base.problem->data;
+    const size_t total = t->base.problem->probe_count;
     double noise = 0, variance = 0;
     t->position = position;
+    memset(digest->probe, 0, total * sizeof(double));
     for (size_t first = 0, stride = 0; first < total; first += t->base.batch) {
         const size_t count = SGMC_MIN(total - first, t->base.batch);
         for (size_t i = 0; i < count; i++)
-            t->rows[i] = (first + i) * rows / total;
-        sgmc_pass_load(t->pass, count, t->rows, 0);
+            t->rows[i] = (first + i) * data->rows / total;
+        sgmc_pass_load_batch(t->pass, count, t->rows, 0);
         const float *outputs = sgmc_pass_forward(t->pass, position, &stride);
-        for (size_t i = 0; i < count; i++) {
-            digest->probe[first + i] = read_probe(t, t->rows[i], outputs + i, stride, &variance);
+        for (size_t i = first; i < first + count; i++) {
+            const size_t row = i * data->rows / total;
+            if (!sgmc_data_holds(data, row))
+                continue;
+            digest->probe[i] = read_probe(t, row, outputs++, stride, &variance);
             noise += sqrt(variance) / (double)total;
         }
     }
-    *digest->probe_noise = noise;
+    sgmc_peers_sum(data->peers, SGMC_DOUBLE, digest->probe, total);
+    *digest->probe_noise = sgmc_peers_total(data->peers, noise);
 }
 
 static void export(sgmc_target *target, const float *position, void *draw,
@@ -262,12 +284,16 @@ static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) 
     network_target *t = SGMC_TAKE(pool, network_target, 1);
     if (!t)
         return NULL;
-    *t = (network_target){.base = {&methods, problem, .size = size, .batch = problem->batch},
-                          .net = model->network,
-                          .pass = sgmc_pass_create(model, problem->data, problem->batch, pool),
-                          .shuffle = sgmc_shuffle_create(problem->data->rows),
-                          .rows = SGMC_TAKE(pool, size_t, problem->batch),
-                          .part_precisions = SGMC_TAKE(pool, float, problem->parts.length)};
+    *t = (network_target){
+        .base = {&methods, problem, .size = size, .batch = problem->batch},
+        .net = model->network,
+        .pass = sgmc_pass_create(model, problem->data,
+                                 SGMC_MIN(problem->batch, sgmc_data_held(problem->data)), pool),
+        .shuffle = sgmc_shuffle_create(problem->data->rows),
+        .rows = SGMC_TAKE(pool, size_t, problem->batch),
+        .part_precisions = SGMC_TAKE(pool, float, problem->parts.length)};
+    if (problem->data->peers)
+        t->relay = sgmc_relay_create(problem->data->peers, size, add_prior, t, pool);
     if (problem->sampled_scales)
         t->precisions = SGMC_TAKE(pool, float, size);
     if (problem->options->prior &&

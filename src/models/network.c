@@ -1,6 +1,8 @@
 /* A network's shape and scaling, and what its draws are called. */
 #include "models/network.h"
 
+#include "data/shards.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -60,8 +62,12 @@ static sgmc_status add_floors(const sgmc_data *data, const sgmc_schema *schema, 
     for (size_t t = 0; t < schema->target_count && !failed; t++) {
         const sgmc_column *target = &schema->targets[t];
         size_t count = 0;
-        for (size_t i = 0; i < data->rows; i += step)
-            values[count++] = data->targets[i * schema->target_count + t];
+        for (size_t row = 0; row < data->rows; row += step)
+            values[count++] =
+                sgmc_data_holds(data, row)
+                    ? data->targets[sgmc_data_place(data, row) * schema->target_count + t]
+                    : 0;
+        sgmc_peers_sum(data->peers, SGMC_DOUBLE, values, count);
         double gap = fmax(sgmc_grid_step(values, count), 1e-3 * target->sd) / target->scale;
         failed = json_array_append_new(floors, json_real(gap * gap / 12));
     }

@@ -58,6 +58,8 @@ sgmc_pass *sgmc_pass_create(const sgmc_model *model, const sgmc_data *data, size
 
 /* Loads the rows. Their losses are multiplied by `scale`. */
 void sgmc_pass_load(sgmc_pass *pass, size_t count, const size_t *rows, double scale);
+/* The same for a batch that peers share, of whose rows this loads its own. Overwrites `rows`. */
+void sgmc_pass_load_batch(sgmc_pass *pass, size_t count, size_t *rows, double scale);
 /* Adds Gaussian noise to the loaded rows' scaled features. */
 void sgmc_pass_blur(sgmc_pass *pass, float sd, sgmc_random *random);
 /* Returns the outputs, [out][*stride]. */

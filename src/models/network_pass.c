@@ -5,6 +5,8 @@
  * round, [rows][units]: the data arrive so, and hidden layers are transposed. */
 #include "models/network_pass.h"
 
+#include "data/shards.h"
+
 #include <cblas.h>
 #include <string.h>
 
@@ -73,7 +75,7 @@ void sgmc_pass_load(sgmc_pass *pass, size_t count, const size_t *rows, double sc
     const sgmc_layer_kernels *kernels = pass->model->kernels->layers;
     const size_t features = pass->model->network->layers[0].in, row_size = sgmc_padded(features);
     const bool same_weights = !data->weights && count == pass->count && scale == pass->scale;
-    pass->count = count;
+    pass->batch = pass->own = pass->count = count;
     pass->scale = scale;
     for (size_t t = 0; t < schema->target_count && data->targets; t++) {
         const double center = schema->targets[t].center, factor = 1 / schema->targets[t].scale;
@@ -88,6 +90,15 @@ void sgmc_pass_load(sgmc_pass *pass, size_t count, const size_t *rows, double sc
     if (schema->factor_count)
         load_indicators(pass, rows, row_size);
     kernels->transpose(count, features, pass->input, row_size, pass->units[0], pass->stride);
+}
+
+void sgmc_pass_load_batch(sgmc_pass *pass, size_t count, size_t *rows, double scale) {
+    const size_t own = sgmc_data_own(pass->data, count, rows);
+    /* With none, a row of no weight stands in, so that the pieces of the gradient still come. */
+    rows[0] = own ? rows[0] : 0;
+    sgmc_pass_load(pass, SGMC_MAX(own, 1), rows, own ? scale : 0);
+    pass->batch = count;
+    pass->own = own;
 }
 
 void sgmc_pass_blur(sgmc_pass *pass, float sd, sgmc_random *random) {

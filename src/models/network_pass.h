@@ -9,6 +9,7 @@ struct sgmc_pass {
     const sgmc_data *data;
     sgmc_scaling scaling;
     size_t count, stride;
+    size_t batch, own; /* the rows of all peers, and this one's: `count`, or 0 beside a stand-in */
     double scale;
     float *input;         /* [rows][padded(features)] */
     float *transposed;    /* a hidden layer's input, [rows][padded(units)] */

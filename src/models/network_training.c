@@ -4,6 +4,7 @@
 
 #include "models/network_pass.h"
 
+#include <math.h>
 #include <string.h>
 
 struct sgmc_training {
@@ -37,6 +38,38 @@ static sgmc_norm batch_norm_of(const sgmc_training *t, size_t l, const float *pa
     return norm;
 }
 
+/* Turns the moments of this peer's rows into those of the whole batch. */
+static void pool_moments(const sgmc_pass *pass, size_t units, float *moments) {
+    const float share = (float)pass->own / (float)pass->batch;
+    float *means = moments, *variances = moments + units, *own_means = pass->piece;
+    for (size_t i = 0; i < units; i++) {
+        own_means[i] = means[i];
+        means[i] *= share;
+    }
+    sgmc_peers_sum(pass->data->peers, SGMC_FLOAT, means, units);
+    for (size_t i = 0; i < units; i++)
+        variances[i] =
+            share * (variances[i] + (own_means[i] - means[i]) * (own_means[i] - means[i]));
+    sgmc_peers_sum(pass->data->peers, SGMC_FLOAT, variances, units);
+}
+
+/* The kernel took out of the gradient its mean and tilt over this peer's rows, whose sums are in
+ * the piece. This puts those back, and takes out the whole batch's. */
+static void pool_slopes(const sgmc_pass *pass, sgmc_units delta, const sgmc_norm *norm,
+                        const float *normal) {
+    const float *own = pass->piece;
+    float *all = memcpy(pass->piece + 2 * delta.units, own, 2 * delta.units * sizeof(float));
+    sgmc_peers_sum(pass->data->peers, SGMC_FLOAT, all, 2 * delta.units);
+    for (size_t i = 0; i < 2 * delta.units; i++)
+        all[i] = own[i] / (float)delta.count - all[i] / (float)pass->batch;
+    for (size_t unit = 0; unit < delta.units; unit++) {
+        const float factor = norm->weights[unit] / sqrtf(norm->variances[unit] + SGMC_NORM_EPSILON);
+        const float tilt = factor * all[unit], mean = factor * all[delta.units + unit];
+        for (size_t i = unit * delta.stride, end = i + pass->own; i < end; i++)
+            delta.values[i] += mean + tilt * normal[i];
+    }
+}
+
 /* Leaves layer l's output as it is before the activation. */
 static sgmc_units run_layer(sgmc_training *t, size_t l, const float *parameters) {
     sgmc_pass *pass = t->pass;
@@ -47,6 +80,8 @@ static sgmc_units run_layer(sgmc_training *t, size_t l, const float *parameters)
     if (pass->model->network->layers[l].norm) {
         const sgmc_norm norm = batch_norm_of(t, l, parameters);
         kernels->measure(units, t->moments[l], t->moments[l] + units.units);
+        if (pass->data->peers)
+            pool_moments(pass, units.units, t->moments[l]);
         kernels->normalise(units, &norm, t->normal[l + 1]);
     }
     return units;
@@ -58,8 +93,10 @@ static void run_norm_backward(sgmc_training *t, size_t l, const float *parameter
     const sgmc_network *net = pass->model->network;
     const sgmc_layer *layer = &net->layers[l];
     const sgmc_norm norm = batch_norm_of(t, l, parameters);
-    pass->model->kernels->hidden->normalise_back(sgmc_pass_units(pass, l, pass->units[l + 1]),
-                                                 &norm, t->normal[l + 1], pass->piece);
+    const sgmc_units delta = sgmc_pass_units(pass, l, pass->units[l + 1]);
+    pass->model->kernels->hidden->normalise_back(delta, &norm, t->normal[l + 1], pass->piece);
+    if (pass->data->peers)
+        pool_slopes(pass, delta, &norm, t->normal[l + 1]);
     for (size_t i = SGMC_NORM_WEIGHTS; i <= SGMC_NORM_BIASES; i++)
         sink(context,
              &(sgmc_piece){layer->norm + i * layer->out, layer->out, pass->piece + i * layer->out,
@@ -90,7 +127,7 @@ double sgmc_training_gradient(sgmc_training *t, const float *parameters, uint64_
 
 void sgmc_training_measure(sgmc_training *t, size_t earlier, float *parameters) {
     const sgmc_model *model = t->pass->model;
-    const float share = (float)t->pass->count / (float)(earlier + t->pass->count);
+    const float share = (float)t->pass->batch / (float)(earlier + t->pass->batch);
     for (size_t l = 0; l + 1 < model->network->depth; l++) {
         const sgmc_units units = run_layer(t, l, parameters);
         model->kernels->hidden->activate(units, model->network->activation, 0, 0, NULL);

@@ -7,7 +7,7 @@
 #include "models/network.h"
 
 /* With dropout at `rate`, a mask for each row; and if the network has batch normalisation, with
- * the batch's own statistics. */
+ * the batch's own statistics, over all peers. */
 typedef struct sgmc_training sgmc_training;
 sgmc_training *sgmc_training_create(sgmc_pass *pass, float rate, sgmc_pool *pool);
 /* As sgmc_pass_gradient. The stored statistics get no gradient. */
