@@ -98,7 +98,7 @@ static void take_from(sgmc_coordinator *c, int rank, const sgmc_heading *heading
         return;
     if (heading->kind == SGMC_MESSAGE_REPORT) {
         chain->finished = true;
-        record(c, sgmc_writer_finish_chain(c->writer, heading->chain, body, &c->error));
+        record(c, sgmc_writer_put_report(c->writer, heading->chain, body, true, &c->error));
     } else if (heading->kind == SGMC_MESSAGE_ARRAY) {
         record(c, sgmc_writer_put_array(c->writer, heading->chain, heading->which, heading->number,
                                         body, &c->error));

@@ -12,6 +12,7 @@
 typedef struct {
     const char *command_line, *sampler, *blas_core, *instruction_set;
     json_t *options, *model, *schema; /* resolved options; the descriptions that predict needs */
+    json_t *request;                  /* what it takes to plan the same run again */
     uint64_t seed, fingerprint;
     sgmc_claim claim;
     size_t chains, draws; /* draws planned for each chain */
@@ -20,6 +21,10 @@ typedef struct {
     size_t probe_count;     /* predictions kept with each draw; may be 0 */
     size_t direction_count; /* directions in which Stein's identities are checked; may be 0 */
     size_t deviation_count; /* SWAG's rank, or 0 */
+    size_t state_bytes;     /* of a chain's checkpoint: a multiple of 8 */
+    /* Training rows that predictions need; there may be none. A reader leaves the pointer null. */
+    size_t input_rows, input_columns;
+    const double *inputs;
 } sgmc_run_header;
 
 /* Statistics of a draw. Those that do not apply to the sampler are NaN. */
@@ -61,7 +66,7 @@ static inline sgmc_record_shape sgmc_record_shape_of(const sgmc_run_header *head
 
 enum { SGMC_TRACE_LENGTH = 64 };
 
-/* What a chain reports when it finishes. */
+/* What a chain reports at each checkpoint. */
 typedef struct {
     uint64_t seed;                /* of its own random stream */
     uint64_t warmup, thin, batch; /* steps, steps and rows, as chosen */
@@ -72,7 +77,7 @@ typedef struct {
     double noise_sd, noise_anisotropy, noise_tail_index; /* see gradients/noise.h */
 } sgmc_chain_report;
 
-/* Arrays that a chain sends when it finishes. */
+/* Arrays that a chain sends at each checkpoint; its deviations only at the last. */
 typedef enum {
     SGMC_CHAIN_MEAN,      /* double [layout.size] */
     SGMC_CHAIN_VARIANCE,  /* double [layout.size], dividing by moment_count - 1 (0 for one draw) */

@@ -49,7 +49,8 @@ bool sgmc_description_write(hid_t file, hid_t model, const sgmc_run_header *head
         put_text(file, "blas_core", header->blas_core) &&
         put_text(file, "instruction_set", header->instruction_set) &&
         put_json(model, "description", header->model) &&
-        put_json(model, "schema", header->schema) && put_json(model, "plan", plan);
+        put_json(model, "schema", header->schema) && put_json(model, "plan", plan) &&
+        put_json(model, "request", header->request);
     json_decref(plan);
     return written;
 }
@@ -115,10 +116,25 @@ sgmc_status sgmc_description_read(hid_t file, const char *path, sgmc_pool *pool,
         (header->options = get_json(file, "/", "options")) &&
         (header->model = get_json(file, "model", "description")) &&
         (header->schema = get_json(file, "model", "schema")) &&
+        (header->request = get_json(file, "model", "request")) &&
         get_attribute(file, "/", "seed", H5T_NATIVE_UINT64, &header->seed) &&
         get_attribute(file, "/", "data_fingerprint", H5T_NATIVE_UINT64, &header->fingerprint);
     json_decref(plan);
     if (pool->failed)
         return SGMC_OUT_OF_MEMORY(error);
     return whole ? SGMC_OK : sgmc_description_fail(path, "description of the run", error);
+}
+
+void sgmc_description_hold(const sgmc_run_header *header) {
+    json_incref(header->options);
+    json_incref(header->model);
+    json_incref(header->schema);
+    json_incref(header->request);
+}
+
+void sgmc_description_release(const sgmc_run_header *header) {
+    json_decref(header->options);
+    json_decref(header->model);
+    json_decref(header->schema);
+    json_decref(header->request);
 }

@@ -8,10 +8,14 @@
 /* `model` is the group /model. False if HDF5 fails or memory runs out. */
 bool sgmc_description_write(hid_t file, hid_t model, const sgmc_run_header *header);
 
-/* Checks every field. The header's arrays and strings live in `pool`, and its three JSON values
- * are the caller's to release, also after a failure. */
+/* Checks every field. The header's arrays and strings live in `pool`, and it needs releasing,
+ * also after a failure. */
 sgmc_status sgmc_description_read(hid_t file, const char *path, sgmc_pool *pool,
                                   sgmc_run_header *header, sgmc_error *error);
+
+/* Each takes or gives up a reference to the header's JSON values. */
+void sgmc_description_hold(const sgmc_run_header *header);
+void sgmc_description_release(const sgmc_run_header *header);
 
 /* The error for a run file that does not hold what it should. */
 sgmc_status sgmc_description_fail(const char *path, const char *what, sgmc_error *error);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -31,21 +32,27 @@ static sgmc_status check_room(const sgmc_disk *disk, double bytes, sgmc_error *e
                      disk->file.target, bytes / MEGABYTE, bound, room / MEGABYTE);
 }
 
-sgmc_status sgmc_disk_begin(sgmc_disk *disk, const char *path, bool replace, double bytes,
-                            sgmc_error *error) {
+static sgmc_status fail(const char *path, bool reading, int cause, sgmc_error *error) {
+    return reading ? SGMC_FAIL(error, SGMC_BAD_FILE, "cannot read %s: %s", path, strerror(cause))
+                   : sgmc_path_fail_write(path, cause, error);
+}
+
+static sgmc_status open_descriptor(sgmc_disk *disk, const char *path, bool to_write,
+                                   sgmc_error *error) {
+    disk->descriptor = open(path, (to_write ? O_RDWR : O_RDONLY) | O_CLOEXEC);
+    disk->open = disk->descriptor >= 0;
+    return disk->open ? SGMC_OK : fail(disk->file.target, !to_write, errno, error);
+}
+
+sgmc_status sgmc_disk_begin(sgmc_disk *disk, const char *path, double bytes, sgmc_error *error) {
     SGMC_TRY(sgmc_replacement_begin(&disk->file, path, error));
-    if (!disk->file.temporary)
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "%s is a device or a pipe; a run needs an ordinary file", path);
-    SGMC_TRY(sgmc_lock_take(&disk->lock, disk->file.target, error));
-    if (!replace && access(disk->file.target, F_OK) == 0)
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "%s exists; choose another output, or replace it with --force", path);
-    disk->descriptor = open(disk->file.draft, O_RDWR | O_CLOEXEC);
-    if (disk->descriptor < 0)
-        return sgmc_path_fail_write(path, errno, error);
-    disk->open = true;
+    SGMC_TRY(open_descriptor(disk, disk->file.draft, true, error));
     return check_room(disk, bytes, error);
+}
+
+sgmc_status sgmc_disk_open(sgmc_disk *disk, const char *path, bool to_write, sgmc_error *error) {
+    snprintf(disk->file.target, sizeof disk->file.target, "%s", path);
+    return open_descriptor(disk, path, to_write, error);
 }
 
 void sgmc_disk_reserve(sgmc_disk *disk) {
@@ -80,7 +87,6 @@ void sgmc_disk_close(sgmc_disk *disk) {
         close(disk->descriptor);
     disk->open = false;
     sgmc_replacement_abandon(&disk->file);
-    sgmc_lock_release(&disk->lock);
 }
 
 /* The bytes that a pread or pwrite moved; records its failure. */
@@ -99,9 +105,11 @@ void sgmc_disk_write(sgmc_disk *disk, uint64_t address, const void *bytes, size_
 }
 
 void sgmc_disk_read(sgmc_disk *disk, uint64_t address, void *bytes, size_t count) {
-    for (size_t done = 0; done < count && !disk->failure;)
+    for (size_t done = 0; done < count && !disk->failure;) {
         done += moved(disk, pread(disk->descriptor, (char *)bytes + done, count - done,
                                   (off_t)(address + done)));
+        disk->unreadable = disk->failure;
+    }
 }
 
 void sgmc_disk_sync(sgmc_disk *disk) {
@@ -115,5 +123,6 @@ void sgmc_disk_fail(sgmc_disk *disk) {
 }
 
 sgmc_status sgmc_disk_check(const sgmc_disk *disk, sgmc_error *error) {
-    return disk->failure ? sgmc_path_fail_write(disk->file.target, disk->failure, error) : SGMC_OK;
+    return disk->failure ? fail(disk->file.target, disk->unreadable, disk->failure, error)
+                         : SGMC_OK;
 }

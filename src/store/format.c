@@ -1,5 +1,17 @@
 #include "store/format.h"
 
+#include <string.h>
+
+enum {
+    /* Wider blocks are split, which keeps chunks under HDF5's 4 GB and one parameter's history
+     * within a small part of the file. */
+    CHUNK_BYTES = 64 << 20,
+    /* Every axis has coordinates, so a checkpoint's words come in lines, to keep those short. */
+    LINE_WORDS = 64,
+};
+
+static const char *seal_labels[] = {"checksum", "draws", "serial"};
+
 static const char *const stat_names[SGMC_STAT_COUNT] = {
     [SGMC_STAT_STEP_SIZE] = "step_size",       [SGMC_STAT_ENERGY] = "energy",
     [SGMC_STAT_TEMPERATURE] = "temperature",   [SGMC_STAT_ACCEPTANCE] = "acceptance_rate",
@@ -35,6 +47,7 @@ static sgmc_variable per_chain(const sgmc_run_header *header, const char *group,
                                hid_t type) {
     sgmc_variable variable = scalar(group, name, type);
     variable.axes[variable.rank++] = (sgmc_axis){"chain", header->chains, NULL};
+    variable.per_chain = true;
     return variable;
 }
 
@@ -130,16 +143,98 @@ static void describe_results(const sgmc_run_header *header, sgmc_variable *fixed
     fixed[SGMC_FIXED_STATE] = scalar("run", "state", whole);
 }
 
+static void describe_state(const sgmc_run_header *header, sgmc_variable *fixed) {
+    const size_t line_bytes = LINE_WORDS * sizeof(uint64_t);
+    sgmc_axis slot = {"slot", header->state_bytes ? SGMC_SLOTS : 0, NULL};
+    sgmc_axis field = {"field", SGMC_COUNT(seal_labels), seal_labels};
+    sgmc_axis line = {"line", (header->state_bytes + line_bytes - 1) / line_bytes, NULL};
+    sgmc_axis word = {"word", LINE_WORDS, NULL};
+    sgmc_axis row = {"row", header->input_rows, NULL},
+              column = {"column", header->input_columns, NULL};
+    fixed[SGMC_FIXED_SEALS] =
+        along(along(per_chain(header, "checkpoints", "seal", H5T_NATIVE_UINT64), slot), field);
+    fixed[SGMC_FIXED_CHECKPOINTS] = along(
+        along(along(per_chain(header, "checkpoints", "state", H5T_NATIVE_UINT64), slot), line),
+        word);
+    fixed[SGMC_FIXED_INPUTS] =
+        along(along(scalar("model", "inputs", H5T_NATIVE_DOUBLE), row), column);
+}
+
+static void list_stored(sgmc_format *format) {
+    const char *group = "";
+    format->stored_count = 0;
+    for (size_t i = 0; i < format->growing_count; i++) {
+        const sgmc_variable *variable =
+            &format->growing[(SGMC_GROWING_BLOCKS + i) % format->growing_count];
+        if (!variable->count)
+            continue;
+        if (strcmp(variable->group, group) != 0)
+            format->stored[format->stored_count++] =
+                along(scalar(variable->group, variable->axes[0].name, H5T_NATIVE_INT64),
+                      variable->axes[0]);
+        format->stored[format->stored_count++] = *variable;
+        group = variable->group;
+    }
+}
+
 bool sgmc_format_describe(const sgmc_run_header *header, sgmc_pool *pool, sgmc_format *format) {
     sgmc_hdf5_setup();
     format->growing_count = SGMC_GROWING_BLOCKS + header->layout.block_count;
     format->growing = SGMC_TAKE(pool, sgmc_variable, format->growing_count);
-    if (!format->growing)
+    format->stored = SGMC_TAKE(pool, sgmc_variable, 2 * format->growing_count);
+    if (pool->failed)
         return false;
     describe_growing(header, format->growing);
     describe_report(header, format->fixed);
     describe_results(header, format->fixed);
+    describe_state(header, format->fixed);
+    list_stored(format);
     return true;
+}
+
+hid_t sgmc_format_open(hid_t file, const sgmc_variable *variable, size_t *draws) {
+    /* A chunk spans a whole chain, so caching it would read far more than was asked for. */
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, 0, 0, 1);
+    hid_t group = H5Gopen2(file, variable->group, H5P_DEFAULT);
+    hid_t dataset = H5Dopen2(group, variable->name, access);
+    H5Gclose(group);
+    H5Pclose(access);
+    hsize_t extent[H5S_MAX_RANK] = {0};
+    hid_t space = H5Dget_space(dataset);
+    bool fits = H5Sget_simple_extent_dims(space, extent, NULL) == variable->rank;
+    H5Sclose(space);
+    for (int axis = draws ? 1 : 0; axis < variable->rank; axis++)
+        fits = fits && extent[axis] == variable->axes[axis].length;
+    if (draws)
+        *draws = SGMC_MIN(*draws, extent[0]);
+    if (!fits)
+        H5Dclose(dataset);
+    return fits ? dataset : H5I_INVALID_HID;
+}
+
+size_t sgmc_format_bytes(const sgmc_variable *variable) {
+    return (variable->per_chain ? variable->axes[0].length : 1) * variable->count * variable->width;
+}
+
+size_t sgmc_format_shape_chunk(const sgmc_variable *variable, hsize_t *chunk) {
+    size_t draws = variable->axes[0].length, count = 1;
+    size_t room = SGMC_MAX(CHUNK_BYTES / (draws * variable->width), 1);
+    chunk[0] = draws;
+    if (variable->rank > 1)
+        chunk[1] = 1;
+    for (int axis = variable->rank - 1; axis >= 2; axis--) {
+        size_t length = variable->axes[axis].length, pieces = (length + room - 1) / room;
+        chunk[axis] = (length + pieces - 1) / pieces;
+        count *= chunk[axis];
+        room = pieces > 1 ? 1 : room / length;
+    }
+    return count;
+}
+
+sgmc_span sgmc_format_find_all(const sgmc_format *format, sgmc_fixed fixed) {
+    const sgmc_variable *variable = &format->fixed[fixed];
+    return (sgmc_span){fixed, 0, sgmc_format_bytes(variable) / variable->width};
 }
 
 sgmc_span sgmc_format_find_array(const sgmc_run_header *header, size_t chain,

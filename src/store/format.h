@@ -18,9 +18,18 @@ typedef struct {
     sgmc_axis axes[4];
     size_t count;  /* elements for one chain, or one draw of one chain; 0 if it is not stored */
     size_t offset; /* bytes into the record or the report that it comes from */
+    bool per_chain;
 } sgmc_variable;
 
-/* Datasets of a fixed size, each written once. */
+enum { SGMC_SLOTS = 2 };
+
+/* What makes a slot a checkpoint. A write that is cut short leaves out the serial. */
+typedef struct {
+    uint64_t checksum, draws;
+    uint64_t serial; /* from 1 */
+} sgmc_seal;
+
+/* Datasets of a fixed size. */
 typedef enum {
     SGMC_FIXED_SEED,
     SGMC_FIXED_WARMUP,
@@ -43,6 +52,9 @@ typedef enum {
     SGMC_FIXED_POOLED_MEAN,
     SGMC_FIXED_POOLED_VARIANCE,
     SGMC_FIXED_STATE,
+    SGMC_FIXED_INPUTS,
+    SGMC_FIXED_SEALS,
+    SGMC_FIXED_CHECKPOINTS,
     SGMC_FIXED_COUNT
 } sgmc_fixed;
 
@@ -57,11 +69,28 @@ enum {
 typedef struct {
     size_t growing_count;
     sgmc_variable *growing; /* with the axes (draw, chain, ...) */
+    /* Those that are stored, /posterior first, each group's led by its `draw` coordinate. */
+    size_t stored_count;
+    sgmc_variable *stored;
     sgmc_variable fixed[SGMC_FIXED_COUNT];
 } sgmc_format;
 
 /* False when out of memory. `header` must outlive the table. */
 bool sgmc_format_describe(const sgmc_run_header *header, sgmc_pool *pool, sgmc_format *format);
+
+/* Opens a variable's dataset, or returns a negative if it has another shape. `draws`, for one that
+ * grows, is lowered to its extent. */
+hid_t sgmc_format_open(hid_t file, const sgmc_variable *variable, size_t *draws);
+
+/* The draws in a file with this /run/state and extent. Its first row starts as a placeholder. */
+static inline size_t sgmc_format_count_draws(uint64_t state, size_t extent) {
+    return state == SGMC_STATE_EMPTY && extent == 1 ? 0 : extent;
+}
+
+/* The size of a fixed dataset. */
+size_t sgmc_format_bytes(const sgmc_variable *variable);
+/* The shape of a growing variable's chunks; returns their elements for one draw. */
+size_t sgmc_format_shape_chunk(const sgmc_variable *variable, hsize_t *chunk);
 
 /* Where a chain's array lies, in elements of a fixed dataset. */
 typedef struct {
@@ -69,6 +98,7 @@ typedef struct {
     size_t first, count;
 } sgmc_span;
 
+sgmc_span sgmc_format_find_all(const sgmc_format *format, sgmc_fixed fixed);
 sgmc_span sgmc_format_find_array(const sgmc_run_header *header, size_t chain,
                                  sgmc_chain_array which, size_t index);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,12 +14,14 @@ static bool was_removed(int descriptor) {
     return fstat(descriptor, &held) == 0 && held.st_nlink == 0;
 }
 
-sgmc_status sgmc_lock_take(sgmc_lock *lock, const char *guarded, sgmc_error *error) {
-    snprintf(lock->path, sizeof lock->path, "%s.lock", guarded);
+static sgmc_status take(sgmc_lock *lock, const char *guarded, sgmc_error *error) {
+    char target[PATH_MAX];
+    snprintf(lock->path, sizeof lock->path, "%s.lock",
+             realpath(guarded, target) ? target : guarded);
     while (!lock->held) {
         lock->descriptor = open(lock->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
         if (lock->descriptor < 0)
-            return sgmc_path_fail_write(lock->path, errno, error);
+            return sgmc_path_fail_write(guarded, errno, error);
         /* Any other failure means a file system without locks, as some clusters mount theirs. */
         bool busy = flock(lock->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
         lock->held = !busy && !was_removed(lock->descriptor);
@@ -29,6 +32,18 @@ sgmc_status sgmc_lock_take(sgmc_lock *lock, const char *guarded, sgmc_error *err
                              "another run is writing %s; wait for it, or choose another output",
                              guarded);
     }
+    return SGMC_OK;
+}
+
+sgmc_status sgmc_lock_take(sgmc_lock *lock, const char *path, bool may_exist, sgmc_error *error) {
+    struct stat file;
+    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode))
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "%s is a device or a pipe; a run needs an ordinary file", path);
+    SGMC_TRY(take(lock, path, error));
+    if (!may_exist && access(path, F_OK) == 0)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "%s exists; choose another output, or replace it with --force", path);
     return SGMC_OK;
 }
 

@@ -12,7 +12,9 @@ typedef struct {
     char path[PATH_MAX + sizeof ".lock"];
 } sgmc_lock;
 
-sgmc_status sgmc_lock_take(sgmc_lock *lock, const char *guarded, sgmc_error *error);
+/* Guards the file that `path` leads to, which is an error (SGMC_BAD_OPTIONS) if it exists, unless
+ * `may_exist`. Release the lock even on failure. */
+sgmc_status sgmc_lock_take(sgmc_lock *lock, const char *path, bool may_exist, sgmc_error *error);
 /* Also removes the lock's file. */
 void sgmc_lock_release(sgmc_lock *lock);
 

@@ -41,11 +41,14 @@ json_t *sgmc_plan_encode(const sgmc_run_header *header) {
     for (size_t i = 0; i < header->layout.block_count; i++)
         blocks = append(blocks, encode_block(&header->layout.blocks[i]));
     return json_pack(
-        "{ss sI sI sI sI sI si so so}", "claim", claim_names[header->claim], "chains",
+        "{ss sI sI sI sI sI sI sI sI si so so}", "claim", claim_names[header->claim], "chains",
         (json_int_t)header->chains, "draws", (json_int_t)header->draws, "probes",
         (json_int_t)header->probe_count, "directions", (json_int_t)header->direction_count,
-        "deviations", (json_int_t)header->deviation_count, "element_bytes",
-        (int)header->layout.element, "parts", encode_axis(&header->parts), "blocks", blocks);
+        "deviations", (json_int_t)header->deviation_count, "state_words",
+        (json_int_t)(header->state_bytes / sizeof(uint64_t)), "input_rows",
+        (json_int_t)header->input_rows, "input_columns", (json_int_t)header->input_columns,
+        "element_bytes", (int)header->layout.element, "parts", encode_axis(&header->parts),
+        "blocks", blocks);
 }
 
 static bool decode_size(json_t *object, const char *key, json_int_t least, size_t *size) {
@@ -119,6 +122,14 @@ static bool decode_claim(json_t *plan, sgmc_claim *claim) {
     return false;
 }
 
+static bool decode_state(json_t *plan, sgmc_run_header *header) {
+    const json_int_t words = json_integer_value(json_object_get(plan, "state_words"));
+    header->state_bytes = (size_t)words * sizeof(uint64_t);
+    return words >= 0 && (double)words < LARGEST_FILE &&
+           decode_size(plan, "input_rows", 0, &header->input_rows) &&
+           decode_size(plan, "input_columns", 0, &header->input_columns);
+}
+
 bool sgmc_plan_decode(json_t *plan, sgmc_pool *pool, sgmc_run_header *header) {
     return decode_claim(plan, &header->claim) && decode_size(plan, "chains", 1, &header->chains) &&
            decode_size(plan, "draws", 1, &header->draws) &&
@@ -126,7 +137,8 @@ bool sgmc_plan_decode(json_t *plan, sgmc_pool *pool, sgmc_run_header *header) {
            decode_size(plan, "directions", 0, &header->direction_count) &&
            decode_size(plan, "deviations", 0, &header->deviation_count) &&
            decode_axis(json_object_get(plan, "parts"), 0, pool, &header->parts) &&
-           decode_layout(plan, pool, &header->layout) && sgmc_plan_bytes(header) < LARGEST_FILE;
+           decode_layout(plan, pool, &header->layout) && decode_state(plan, header) &&
+           sgmc_plan_bytes(header) < LARGEST_FILE;
 }
 
 double sgmc_plan_bytes(const sgmc_run_header *header) {
@@ -136,5 +148,6 @@ double sgmc_plan_bytes(const sgmc_run_header *header) {
     double chain = (double)header->draws * draw + moments +
                    (double)header->deviation_count * vector + sizeof(sgmc_chain_report) +
                    (double)header->direction_count * SGMC_STEIN_COUNT * sizeof(double);
-    return (double)header->chains * chain + moments;
+    double inputs = (double)header->input_rows * (double)header->input_columns * sizeof(double);
+    return (double)header->chains * (chain + 2 * (double)header->state_bytes) + moments + inputs;
 }

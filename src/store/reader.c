@@ -33,22 +33,8 @@ static sgmc_status open_variable(sgmc_reader *reader, const sgmc_variable *varia
                                  size_t *draws, sgmc_error *error) {
     if (!variable->count)
         return SGMC_OK;
-    /* A chunk spans a whole chain, so caching it would read far more than was asked for. */
-    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_chunk_cache(access, 0, 0, 1);
-    hid_t group = H5Gopen2(reader->file, variable->group, H5P_DEFAULT);
-    *dataset = H5Dopen2(group, variable->name, access);
-    H5Gclose(group);
-    H5Pclose(access);
-    hsize_t extent[H5S_MAX_RANK] = {0};
-    hid_t space = H5Dget_space(*dataset);
-    bool fits = H5Sget_simple_extent_dims(space, extent, NULL) == variable->rank;
-    H5Sclose(space);
-    for (int axis = draws ? 1 : 0; axis < variable->rank; axis++)
-        fits = fits && extent[axis] == variable->axes[axis].length;
-    if (draws)
-        *draws = SGMC_MIN(*draws, extent[0]);
-    return fits ? SGMC_OK : fail_variable(reader, variable, error);
+    *dataset = sgmc_format_open(reader->file, variable, draws);
+    return *dataset >= 0 ? SGMC_OK : fail_variable(reader, variable, error);
 }
 
 static bool read_box(hid_t dataset, int rank, const hsize_t *corner, const hsize_t *shape,
@@ -94,8 +80,7 @@ static sgmc_status open_datasets(sgmc_reader *reader, sgmc_error *error) {
     for (size_t i = 0; i < format->growing_count; i++)
         SGMC_TRY(open_variable(reader, &format->growing[i], &reader->growing[i],
                                &reader->draw_count, error));
-    if (reader->state == SGMC_STATE_EMPTY && reader->draw_count == 1)
-        reader->draw_count = 0;
+    reader->draw_count = sgmc_format_count_draws((uint64_t)reader->state, reader->draw_count);
     return SGMC_OK;
 }
 
@@ -136,9 +121,7 @@ void sgmc_reader_destroy(sgmc_reader *reader) {
     close_datasets(reader->fixed, SGMC_FIXED_COUNT);
     if (reader->file > 0)
         H5Fclose(reader->file);
-    json_decref(reader->header.options);
-    json_decref(reader->header.model);
-    json_decref(reader->header.schema);
+    sgmc_description_release(&reader->header);
     sgmc_pool_release(&reader->pool);
 }
 
@@ -263,6 +246,11 @@ sgmc_status sgmc_reader_get_series(sgmc_reader *reader, sgmc_series which, size_
     return SGMC_OK;
 }
 
+sgmc_status sgmc_reader_get_inputs(sgmc_reader *reader, double *values, sgmc_error *error) {
+    return read_fixed(reader, sgmc_format_find_all(&reader->format, SGMC_FIXED_INPUTS), values,
+                      error);
+}
+
 static bool has_finished(const sgmc_reader *reader, size_t chain) {
     return chain < reader->header.chains && reader->finished[chain];
 }
@@ -284,8 +272,8 @@ sgmc_status sgmc_reader_get_array(sgmc_reader *reader, size_t chain, sgmc_chain_
                                   size_t index, void *values, sgmc_error *error) {
     if (!has_finished(reader, chain))
         return SGMC_FAIL(error, SGMC_BAD_DATA,
-                         "chain %zu of %s has not finished, so it has no moments yet", chain + 1,
-                         reader->path);
+                         "chain %zu of %s has not finished, so its moments are still changing",
+                         chain + 1, reader->path);
     if (which == SGMC_CHAIN_DEVIATION && index >= reader->header.deviation_count)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "%s has no deviation %zu", reader->path,
                          index + 1);

@@ -35,7 +35,11 @@ typedef enum {
 sgmc_status sgmc_reader_get_series(sgmc_reader *reader, sgmc_series which, size_t first,
                                    size_t count, double *values, sgmc_error *error);
 
-/* An unfinished chain has an all-zero report (moment_count is 0), and no arrays. */
+/* The stored training rows: values[input_rows][input_columns]. */
+sgmc_status sgmc_reader_get_inputs(sgmc_reader *reader, double *values, sgmc_error *error);
+
+/* An unfinished chain has an all-zero report (moment_count is 0) and no arrays, since a live writer
+ * replaces them at every checkpoint. */
 sgmc_status sgmc_reader_get_report(sgmc_reader *reader, size_t chain, sgmc_chain_report *report,
                                    sgmc_error *error);
 sgmc_status sgmc_reader_get_array(sgmc_reader *reader, size_t chain, sgmc_chain_array which,

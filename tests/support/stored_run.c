@@ -106,7 +106,7 @@ void stored_finish(sgmc_writer *writer, const sgmc_run_header *header, size_t ch
         fill_draw(header, chain, i, made.draw);
         assert_ok(sgmc_writer_put_array(writer, chain, SGMC_CHAIN_DEVIATION, i, made.draw, &error));
     }
-    assert_ok(sgmc_writer_finish_chain(writer, chain, &made.report, &error));
+    assert_ok(sgmc_writer_put_report(writer, chain, &made.report, true, &error));
     sgmc_pool_release(&pool);
 }
 
