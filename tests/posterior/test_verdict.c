@@ -119,7 +119,7 @@ static void write_chain(const recipe *run, const sgmc_run_header *header, sgmc_w
     sgmc_chain_report report = {.moment_count = run->draws};
     assert_ok(sgmc_writer_put_array(writer, chain, SGMC_CHAIN_STEIN, 0, stein, &error));
     if (run->kept == run->draws)
-        assert_ok(sgmc_writer_finish_chain(writer, chain, &report, &error));
+        assert_ok(sgmc_writer_put_report(writer, chain, &report, true, &error));
     sgmc_pool_release(&pool);
 }
 
