@@ -32,6 +32,26 @@ typedef struct {
     float noise;     /* sd added to momentum */
 } sgmc_hamiltonian_step;
 
+/* RMSprop's preconditioner: v += averaging (G^2 - v), and then s^2 = 1 / (damping + unit sqrt(v)),
+ * to 11 bits. Where `v` is null, s is 1. */
+typedef struct {
+    float *v;
+    float averaging, damping, unit;
+} sgmc_rescaling;
+
+/* The symmetric stable law whose characteristic function is exp(-|t|^index), and the slope of a
+ * kinetic energy: with r = 1 / (bend + q^2), speed(q) = q r sum_k terms[k] (2 bend r - 1)^k. */
+enum { SGMC_SPEED_TERMS = 10 };
+typedef struct {
+    float index; /* from 1 to 2 */
+    float bend, terms[SGMC_SPEED_TERMS];
+} sgmc_stable_law;
+
+typedef struct {
+    float step, memory, noise, temperature;
+    const sgmc_stable_law *law; /* of z, and of the speed; if null, z is normal and speed(q) = q */
+} sgmc_inertial_step;
+
 /* Arrays are whole vectors, indexed from the piece's offset. */
 typedef struct {
     void (*normals)(sgmc_random *random, size_t count, float *values);
@@ -48,6 +68,25 @@ typedef struct {
      * p' = p - step clip(s G, 4); p = memory p' + noise z; x += step s (p' + p) / 2 */
     void (*hamiltonian)(const sgmc_piece *piece, const sgmc_hamiltonian_step *step,
                         sgmc_random *random, float *v, float *p, float *x, sgmc_sums *sums);
+
+    void (*stables)(sgmc_random *random, float index, size_t count, float *values);
+    /* Fills s[count] from v as it stands. */
+    void (*scales)(const sgmc_rescaling *rescaling, size_t count, float *s);
+    /* x += -step s^2 G + noise s z. It sums (s G)^2, as does the next. */
+    void (*rescaled_langevin)(const sgmc_piece *piece, float step, float noise,
+                              const sgmc_rescaling *rescaling, sgmc_random *random, float *x,
+                              sgmc_sums *sums);
+    /* BAOAB, with u(p) = sqrt(T) speed(p / sqrt(T)): p' = p - step s G; p = memory p' + noise z;
+     * x += step s (u(p') + u(p)) / 2. It sums the mean of p' u(p') and p u(p). */
+    void (*inertial)(const sgmc_piece *piece, const sgmc_inertial_step *step,
+                     const sgmc_rescaling *rescaling, sgmc_random *random, float *p, float *x,
+                     sgmc_sums *sums);
+    /* v += averaging (G^2 / T - v); x += (sqrt(2 T / step) z - G) / (v / 2 + 1 / step) */
+    void (*score)(const sgmc_piece *piece, float step, float temperature, float averaging,
+                  sgmc_random *random, float *v, float *x, sgmc_sums *sums);
+    /* T log q(x | y) / q(y | x), for Langevin proposals q and the gradients at both ends. */
+    double (*reversal)(size_t count, float step, const float *x, const float *x_gradient,
+                       const float *y, const float *y_gradient);
 } sgmc_update_kernels;
 
 #endif

@@ -155,13 +155,14 @@ static json_t *resolved_options(const sgmc_plan *plan) {
     static const char *const frames[] = {"none", "none", "diagonal", "dense"};
     const sgmc_problem *problem = &plan->problem;
     const sgmc_schedule *schedule = &plan->recipe.schedule;
-    json_t *json =
-        json_pack("{ss sI sI sI sI ss ss ss}", "sampler", plan->recipe.kind->name, "chains",
-                  (json_int_t)plan->header.chains, "draws", (json_int_t)schedule->draws, "warmup",
-                  (json_int_t)schedule->warmup, "batch", (json_int_t)problem->batch, "schedule",
-                  sgmc_schedule_names[schedule->kind - 1], "gradient",
-                  sgmc_gradient_names[SGMC_MAX(problem->gradient, SGMC_GRADIENT_PLAIN) - 1],
-                  "precondition", plan->recipe.rescaled ? "diagonal" : frames[problem->frame]);
+    json_t *json = json_pack(
+        "{ss sI sI sI sI ss ss ss}", "sampler", plan->recipe.kind->name, "chains",
+        (json_int_t)plan->header.chains, "draws", (json_int_t)schedule->draws, "warmup",
+        (json_int_t)schedule->warmup, "batch", (json_int_t)problem->batch, "schedule",
+        sgmc_schedule_names[schedule->kind - 1], "gradient",
+        sgmc_gradient_names[SGMC_MAX(problem->gradient, SGMC_GRADIENT_PLAIN) - 1], "precondition",
+        plan->recipe.rescaled && problem->frame != SGMC_FRAME_WHITE ? "diagonal"
+                                                                    : frames[problem->frame]);
     json_object_update_missing(json, problem->options->given);
     return json;
 }

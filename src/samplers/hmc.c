@@ -1,4 +1,4 @@
-/* Split Hamiltonian Monte Carlo (Shahbaba et al., 2014) for regressions. The Gaussian part of the
+/* Split Hamiltonian Monte Carlo (Shahbaba et al., 2014). The Gaussian part of the
  * energy is a rotation, done exactly; only the rest kicks. A step is one trajectory, of about a
  * quarter turn, with a Metropolis test. `hmc` uses every row, and is exact. `auto` holds one
  * control-variate batch for each trajectory, and grows it in warm-up until its noise is negligible.
@@ -9,6 +9,8 @@
 #include <string.h>
 
 enum { WARMUP = 400, LEAST_WINDOW = 20, NOISE_WINDOW = 40, MOST_LEAPS = 1024, MOST_THIN = 50 };
+/* A network's weights never mix, and its quarter turn is endless, so its work is simply bounded. */
+enum { NETWORK_THIN = 5, NETWORK_LEAPS = 128 };
 /* Warm-up's windows end at these fractions. The first settles, the next two estimate the metric,
  * and the last measures autocorrelation. */
 static const double window_ends[] = {0.1, 0.25, 0.55, 1};
@@ -53,15 +55,13 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
                          "this sampler needs a --temperature of at least %g; use --sampler sgld",
                          coldest);
     SGMC_TRY(sgmc_plan_gradient(problem, false, error));
-    if (!(recipe->kind->traits & SGMC_HAS_BATCHES)) {
-        problem->gradient = SGMC_GRADIENT_FULL;
-        problem->batch = problem->data->rows;
-    }
     problem->checked = true;
+    if (!(recipe->kind->traits & SGMC_HAS_BATCHES))
+        sgmc_plan_all_rows(problem);
     recipe->vectors = VECTORS;
     recipe->schedule.warmup = WARMUP;
-    recipe->schedule.thin = 2;
-    recipe->schedule.thin_open = true;
+    recipe->schedule.thin = problem->checked ? 2 : NETWORK_THIN;
+    recipe->schedule.thin_open = problem->checked;
     return sgmc_schedule_plan(&recipe->schedule, problem->options, sgmc_steps_per_epoch(problem), 0,
                               error);
 }
@@ -131,7 +131,8 @@ static void rotate(sgmc_walker *w, double angle) {
 static double travel(sgmc_walker *w, const state *s, double *energy) {
     float *trial = w->vectors[TRIAL], *gradient = w->vectors[TRIAL_GRADIENT];
     const double time = s->duration * (0.8 + 0.4 * sgmc_random_uniform(&w->random));
-    const int leaps = (int)fmin(ceil(time / s->step_size), MOST_LEAPS);
+    const int leaps = (int)fmin(ceil(time / s->step_size),
+                                w->target->problem->checked ? MOST_LEAPS : NETWORK_LEAPS);
     const double step = w->step_size = fmin(time / leaps, s->step_size);
     w->updates->normals(&w->random, w->target->size, w->vectors[VELOCITY]);
     memcpy(trial, w->position, w->target->size * sizeof(float));
@@ -269,6 +270,8 @@ static void step(sgmc_walker *w) {
         s->energy = energy;
     }
     w->energy = s->energy;
+    if (!w->target->problem->checked)
+        sgmc_walker_add_sums(w, w->vectors[GRADIENT]);
     w->tally.accepted += acceptance;
     w->tally.divergent += error > divergence;
     if (warm)
@@ -279,7 +282,7 @@ static void step(sgmc_walker *w) {
 
 const sgmc_sampler_kind sgmc_hmc = {
     .name = "hmc",
-    .summary = "exact Hamiltonian Monte Carlo on every row of a regression",
+    .summary = "exact Hamiltonian Monte Carlo on every row",
     .traits = SGMC_HAS_POSTERIOR,
     .metropolis = true,
     .state_size = sizeof(state),

@@ -1,23 +1,23 @@
-/* The Langevin step and its tuning, for the samplers that are built on it. */
+/* The Langevin step and its bounds, for the samplers that are built on it. */
 #ifndef SGMC_SAMPLERS_LANGEVIN_H
 #define SGMC_SAMPLERS_LANGEVIN_H
 
-#include "samplers/sampler.h"
+#include "samplers/dynamics.h"
 
-/* The tuner's working vectors, which are the walker's first. */
-enum { SGMC_LANGEVIN_VECTORS = 3 };
+/* As in sgmc_dynamics. */
+double sgmc_langevin_bound(const sgmc_walker *walker, const sgmc_course *course);
+void sgmc_langevin_move(sgmc_walker *walker, const sgmc_rescaling *rescaling);
+double sgmc_langevin_memory(const sgmc_options *options, double width);
 
+/* For a method that plans its own run, and takes its iterates from Langevin steps. The tuner's
+ * working vectors are the walker's first. */
+enum { SGMC_LANGEVIN_VECTORS = SGMC_GAUGE_VECTORS };
 typedef struct {
-    double step_size;
-    double squares;   /* running mean of the squared gradient, per coordinate */
-    double curvature; /* running estimate of the Hessian's largest eigenvalue */
-    uint64_t probes;
+    sgmc_course course;
+    double squares;
 } sgmc_langevin_tuner;
 
-/* Takes a step of `step_size` times the schedule's factor, on a new batch. */
-void sgmc_langevin_step(sgmc_walker *walker, double step_size);
-
-/* The same with the tuner's step size, which it adjusts while `tuning`. */
+/* Takes a step on a new batch, having adjusted its size if `tuning`. */
 void sgmc_langevin_step_tuned(sgmc_walker *walker, sgmc_langevin_tuner *tuner, bool tuning);
 
 #endif

@@ -1,5 +1,11 @@
 /* The samplers that --sampler offers, in the order of the help text. */
 SGMC_SAMPLER(sgmc_auto)
 SGMC_SAMPLER(sgmc_sgld)
+SGMC_SAMPLER(sgmc_psgld)
+SGMC_SAMPLER(sgmc_sghmc)
+SGMC_SAMPLER(sgmc_sgnht)
+SGMC_SAMPLER(sgmc_sgfs)
+SGMC_SAMPLER(sgmc_fuld)
+SGMC_SAMPLER(sgmc_mala)
 SGMC_SAMPLER(sgmc_hmc)
 SGMC_SAMPLER(sgmc_swag)

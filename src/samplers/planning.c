@@ -62,15 +62,21 @@ sgmc_status sgmc_plan_gradient(sgmc_problem *problem, bool textbook, sgmc_error 
     if (found.scaled)
         SGMC_TRY(plan_scaled(problem, &found, textbook, error));
     else if (options->gradient == SGMC_GRADIENT_CONTROL_VARIATE ||
-             options->precondition >
-                 (textbook ? SGMC_PRECONDITION_NONE : SGMC_PRECONDITION_DIAGONAL))
-        return SGMC_FAIL(
-            error, SGMC_BAD_OPTIONS,
-            "a network has no control variates, and no preconditioner but the diagonal "
-            "one of --sampler auto; drop --gradient or --precondition");
-    if (options->gradient == SGMC_GRADIENT_FULL || problem->gradient == SGMC_GRADIENT_FULL)
+             options->precondition == SGMC_PRECONDITION_DENSE)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "a network has no control variates and no dense preconditioner; use "
+                         "--gradient svrg, or --precondition diagonal");
+    else
+        problem->gradient = options->gradient;
+    if (problem->gradient == SGMC_GRADIENT_FULL)
         problem->batch = problem->data->rows;
     return SGMC_OK;
+}
+
+void sgmc_plan_all_rows(sgmc_problem *problem) {
+    problem->gradient = SGMC_GRADIENT_FULL;
+    problem->batch = problem->data->rows;
+    problem->checked = sgmc_problem_findings(problem).scaled;
 }
 
 double sgmc_steps_per_epoch(const sgmc_problem *problem) {

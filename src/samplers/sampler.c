@@ -36,9 +36,7 @@ sgmc_status sgmc_sampler_choose(const sgmc_options *options, const sgmc_model_ki
     if (!*kind)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
                          "there is no sampler '%s'; 'sgmc sample --help' lists them", name);
-    if (*kind == &sgmc_hmc && network)
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "--sampler hmc is for regressions; use auto for a network");
+
     /* A step size, raw coordinates or raw batches are asking for the textbook algorithm. */
     if (*kind == &sgmc_auto &&
         (options->step_size.given || options->precondition == SGMC_PRECONDITION_NONE ||

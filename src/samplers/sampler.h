@@ -88,6 +88,12 @@ void sgmc_walker_add_to_moments(sgmc_walker *walker, const void *draw);
 static inline size_t sgmc_moment_index(const sgmc_problem *problem, size_t i) {
     return i < problem->verbatim ? i : i - problem->verbatim + problem->model->layout.size;
 }
+/* Hands `sink` a whole gradient[size], part by part. */
+void sgmc_walker_deal(const sgmc_walker *walker, const float *gradient, sgmc_sink *sink,
+                      void *context);
+/* For a step that uses no update rule: adds to the sums, given the whole gradient at the position.
+ */
+void sgmc_walker_add_sums(sgmc_walker *walker, const float *gradient);
 void sgmc_walker_clear_tally(sgmc_walker *walker);
 void sgmc_walker_release(sgmc_walker *walker);
 
@@ -96,6 +102,8 @@ void sgmc_walker_release(sgmc_walker *walker);
 /* Sets a regression's gradient, batch and frame: from the options, else the best that its fit
  * allows, or plain and unscaled if `textbook`. Sets a network's batch. */
 sgmc_status sgmc_plan_gradient(sgmc_problem *problem, bool textbook, sgmc_error *error);
+/* After that: turns to exact gradients. */
+void sgmc_plan_all_rows(sgmc_problem *problem);
 /* The default number of steps of a network, or of a regression that is too large to fit. */
 uint64_t sgmc_plan_budget(const sgmc_problem *problem);
 double sgmc_steps_per_epoch(const sgmc_problem *problem);

@@ -2,7 +2,9 @@
 #include "samplers/sampler.h"
 
 #include "core/moments.h"
+#include "gradients/svrg.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,7 +15,8 @@ sgmc_status sgmc_walker_create(const sgmc_problem *problem, const sgmc_recipe *r
                             .updates = problem->model->kernels->updates,
                             .schedule = recipe->schedule};
     sgmc_pool *pool = &walker->pool;
-    walker->target = sgmc_target_create(problem, pool);
+    walker->target = problem->gradient == SGMC_GRADIENT_SVRG ? sgmc_svrg_create(problem, pool)
+                                                             : sgmc_target_create(problem, pool);
     walker->position = SGMC_TAKE_KEPT(pool, float, size);
     walker->state = sgmc_pool_take_kept(pool, 1, recipe->kind->state_size + recipe->extra_state);
     walker->sums = SGMC_TAKE(pool, sgmc_sums, problem->parts.length);
@@ -36,6 +39,9 @@ bool sgmc_walker_step(sgmc_walker *walker) {
     const size_t parts = walker->target->problem->parts.length;
     memset(walker->sums, 0, parts * sizeof(sgmc_sums));
     walker->moment = sgmc_schedule_at(&walker->schedule, walker->step);
+    if (walker->target->problem->options->gradient == SGMC_GRADIENT_SVRG)
+        sgmc_svrg_follow(walker->target, walker->step, &walker->random, walker->position,
+                         walker->moment.temperature);
     walker->recipe->kind->step(walker);
     walker->step++;
     walker->tally.steps++;
@@ -72,6 +78,26 @@ void sgmc_walker_add_to_moments(sgmc_walker *walker, const void *draw) {
         sgmc_moments_add(problem->size - problem->verbatim, walker->moment_count, SGMC_FLOAT,
                          walker->position + problem->verbatim, walker->mean + layout->size,
                          walker->squares + layout->size);
+}
+
+void sgmc_walker_deal(const sgmc_walker *w, const float *gradient, sgmc_sink *sink, void *context) {
+    const sgmc_problem *problem = w->target->problem;
+    for (size_t part = 0, first = 0; part < problem->parts.length;
+         first += problem->part_sizes[part++])
+        sink(context,
+             &(sgmc_piece){first, problem->part_sizes[part], gradient + first, .part = part});
+}
+
+static void add_sums(void *context, const sgmc_piece *piece) {
+    sgmc_walker *w = context;
+    const int count = (int)piece->count;
+    w->sums[piece->part].virial +=
+        cblas_dsdot(count, piece->gradient, 1, w->position + piece->offset, 1);
+    w->sums[piece->part].squares += cblas_dsdot(count, piece->gradient, 1, piece->gradient, 1);
+}
+
+void sgmc_walker_add_sums(sgmc_walker *walker, const float *gradient) {
+    sgmc_walker_deal(walker, gradient, add_sums, walker);
 }
 
 void sgmc_walker_clear_tally(sgmc_walker *walker) {

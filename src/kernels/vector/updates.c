@@ -1,62 +1,24 @@
 #include "kernels/updates.h"
 #include "core/memory.h"
-#include "kernels/vector/vector.h"
+#include "kernels/vector/noise.h"
 
-/* Noise is made a strip at a time, in the first-level cache, just before it is used. Short loops
- * let the processor overlap the long chains of the logarithm and the root. */
-enum { STRIP = 512, LEAST_FETCHED = 8192 };
+enum { LEAST_FETCHED = 8192 };
 
-INLINE words rotate(words x, int bits) {
-    return (x << bits) | (x >> (32 - bits));
-}
-
-INLINE words next_words(words s[4]) {
-    words result = rotate(s[0] + s[3], 7) + s[0];
-    words shifted = s[1] << 9;
-    s[2] ^= s[0];
-    s[3] ^= s[1];
-    s[1] ^= s[2];
-    s[0] ^= s[3];
-    s[2] ^= shifted;
-    s[3] = rotate(s[3], 11);
-    return result;
-}
-
-/* Box and Muller's transform. Each pair of vectors takes a vector of words for the radius, whose
- * 31 bits reach 6.5 sd, then one for an angle in (-pi/2, pi/2) and the sign of its cosine. */
-INLINE void fill_strip(sgmc_random *random, size_t count, float strip[STRIP]) {
-    words s[4];
-    for (int i = 0; i < 4; i++)
-        memcpy(&s[i], random->lanes[i], sizeof s[i]);
-    for (size_t i = 0; i < count; i += (size_t)2 * LANES) {
-        store(strip + i, __builtin_convertvector((ints)((next_words(s) >> 1) | 1), floats));
-        store(strip + i + LANES, (floats)next_words(s));
-    }
-    for (int i = 0; i < 4; i++)
-        memcpy(random->lanes[i], &s[i], sizeof s[i]);
-    for (size_t i = 0; i < count; i += (size_t)2 * LANES)
-        store(strip + i, -2.0F * scaled_logarithm(load(strip + i), 31));
-    for (size_t i = 0; i < count; i += (size_t)2 * LANES) {
-        floats radius = square_root(load(strip + i));
-        words bits = (words)load(strip + i + LANES);
-        floats x = __builtin_convertvector((ints)bits, floats) * (float)(M_PI * 0x1p-32);
-        floats x2 = x * x;
-        floats sine = x * (0.999996616F +
-                           x2 * (-0.166648284F + x2 * (0.00830632526F - x2 * 0.000183636548F)));
-        floats cosine =
-            0.999993303F + x2 * (-0.499912464F + x2 * (0.0414877678F - x2 * 0.00127121406F));
-        store(strip + i, radius * sine);
-        store(strip + i + LANES, radius * (floats)((words)cosine ^ (bits << 31)));
+INLINE void fill(sgmc_random *random, float index, size_t count, float *values) {
+    _Alignas(VECTOR_BYTES) float strip[STRIP];
+    for (size_t first = 0; first < count; first += STRIP) {
+        size_t length = SGMC_MIN(count - first, STRIP);
+        fill_strip(random, index, length, strip);
+        memcpy(values + first, strip, length * sizeof(float));
     }
 }
 
 static void normals(sgmc_random *random, size_t count, float *values) {
-    _Alignas(VECTOR_BYTES) float strip[STRIP];
-    for (size_t first = 0; first < count; first += STRIP) {
-        size_t length = SGMC_MIN(count - first, STRIP);
-        fill_strip(random, length, strip);
-        memcpy(values + first, strip, length * sizeof(float));
-    }
+    fill(random, 0, count, values);
+}
+
+static void stables(sgmc_random *random, float index, size_t count, float *values) {
+    fill(random, index, count, values);
 }
 
 /* What a rule works on. It is a local copy, so that stores to the arrays cannot alias it. */
@@ -65,10 +27,13 @@ typedef struct {
     float *x, *p, *v;
     float precision, scale;
     sgmc_hamiltonian_step step;
+    sgmc_rescaling rescaling;
+    sgmc_stable_law law;
+    float coldness;
     floats prior, virial, squares, kinetic;
 } pass;
 
-/* Moves coordinates i to i + lanes - 1, given standard normals z. */
+/* Moves coordinates i to i + lanes - 1, given the noise z. */
 typedef void rule(pass *at, size_t i, size_t lanes, floats z);
 
 INLINE void sweep(rule *move, pass at, size_t count, sgmc_random *random, sgmc_sums *sums) {
@@ -79,7 +44,7 @@ INLINE void sweep(rule *move, pass at, size_t count, sgmc_random *random, sgmc_s
             /* Large layers live in main memory: fetch them while the noise is made. */
             for (size_t i = 0; i < length && count > LEAST_FETCHED; i += 16)
                 __builtin_prefetch(at.x + first + i, 1);
-            fill_strip(random, length, strip);
+            fill_strip(random, at.law.index, length, strip);
         }
         size_t i = 0;
         for (; i + LANES <= length; i += LANES)
@@ -192,10 +157,144 @@ static void hamiltonian(const sgmc_piece *piece, const sgmc_hamiltonian_step *st
           step->noise > 0 ? random : NULL, sums);
 }
 
+INLINE floats scale_of(const sgmc_rescaling *rescaling, floats v) {
+    return rough_inverse_root(rescaling->damping +
+                              rescaling->unit * v * rough_inverse_root(v + 1e-30F));
+}
+
+static void scales(const sgmc_rescaling *rescaling, size_t count, float *s) {
+    for (size_t i = 0; i < count; i += LANES) {
+        const size_t lanes = SGMC_MIN(count - i, LANES);
+        store_first(s + i, lanes, scale_of(rescaling, load_first(rescaling->v + i, lanes)));
+    }
+}
+
+/* Returns s G, and s in `scale`. */
+INLINE floats rescaled_force(pass *at, size_t i, size_t lanes, floats x, floats *scale) {
+    floats total = add_prior(at, load_first(at->gradient + i, lanes), splat(at->precision), x);
+    *scale = splat(1);
+    if (at->v) {
+        floats v = load_first(at->v + i, lanes);
+        v += at->rescaling.averaging * (total * total - v);
+        store_first(at->v + i, lanes, v);
+        *scale = scale_of(&at->rescaling, v);
+    }
+    total *= *scale;
+    at->squares += total * total;
+    return total;
+}
+
+INLINE pass rescaled_pass(const sgmc_piece *piece, const sgmc_rescaling *rescaling, float *x) {
+    return (pass){.gradient = piece->gradient,
+                  .precision = piece->precision,
+                  .x = x + piece->offset,
+                  .v = rescaling->v ? rescaling->v + piece->offset : NULL,
+                  .rescaling = *rescaling};
+}
+
+INLINE void rescaled_langevin_rule(pass *at, size_t i, size_t lanes, floats z) {
+    floats x = load_first(at->x + i, lanes), s;
+    floats force = rescaled_force(at, i, lanes, x, &s);
+    store_first(at->x + i, lanes, x + s * (at->step.noise * z - at->step.step * force));
+}
+
+static void rescaled_langevin(const sgmc_piece *piece, float step, float noise,
+                              const sgmc_rescaling *rescaling, sgmc_random *random, float *x,
+                              sgmc_sums *sums) {
+    pass at = rescaled_pass(piece, rescaling, x);
+    at.step = (sgmc_hamiltonian_step){.step = step, .noise = noise};
+    sweep(rescaled_langevin_rule, at, piece->count, random, sums);
+}
+
+/* Two chains of Horner's rule, for the even and the odd terms, halve the wait. */
+INLINE floats velocity_of(const pass *at, floats p) {
+    if (!(at->law.index > 0))
+        return p;
+    floats r = 1.0F / (at->law.bend + at->coldness * p * p);
+    floats u = 2 * at->law.bend * r - 1.0F, u2 = u * u;
+    floats even = splat(at->law.terms[SGMC_SPEED_TERMS - 2]),
+           odd = splat(at->law.terms[SGMC_SPEED_TERMS - 1]);
+#pragma GCC unroll 8
+    for (int k = SGMC_SPEED_TERMS - 4; k >= 0; k -= 2) {
+        even = even * u2 + at->law.terms[k];
+        odd = odd * u2 + at->law.terms[k + 1];
+    }
+    return p * r * (even + u * odd);
+}
+
+INLINE void inertial_rule(pass *at, size_t i, size_t lanes, floats z) {
+    floats x = load_first(at->x + i, lanes), s;
+    floats kicked =
+        load_first(at->p + i, lanes) - at->step.step * rescaled_force(at, i, lanes, x, &s);
+    floats p = at->step.memory * kicked + at->step.noise * z;
+    floats before = 0.5F * velocity_of(at, kicked), after = 0.5F * velocity_of(at, p);
+    at->kinetic += kicked * before + p * after;
+    store_first(at->p + i, lanes, p);
+    store_first(at->x + i, lanes, x + at->step.step * s * (before + after));
+}
+
+static void inertial(const sgmc_piece *piece, const sgmc_inertial_step *step,
+                     const sgmc_rescaling *rescaling, sgmc_random *random, float *p, float *x,
+                     sgmc_sums *sums) {
+    pass at = rescaled_pass(piece, rescaling, x);
+    at.p = p + piece->offset;
+    at.step =
+        (sgmc_hamiltonian_step){.step = step->step, .memory = step->memory, .noise = step->noise};
+    if (!step->law) { /* a loop of its own, from which the compiler drops the law */
+        sweep(inertial_rule, at, piece->count, random, sums);
+        return;
+    }
+    at.law = *step->law;
+    at.coldness = 1 / step->temperature;
+    sweep(inertial_rule, at, piece->count, random, sums);
+}
+
+INLINE void score_rule(pass *at, size_t i, size_t lanes, floats z) {
+    floats x = load_first(at->x + i, lanes), v = load_first(at->v + i, lanes);
+    floats total = add_prior(at, load_first(at->gradient + i, lanes), splat(at->precision), x);
+    at->squares += total * total;
+    v += at->step.averaging * (at->coldness * total * total - v);
+    store_first(at->v + i, lanes, v);
+    store_first(at->x + i, lanes, x + (at->step.noise * z - total) / (0.5F * v + at->step.floor));
+}
+
+static void score(const sgmc_piece *piece, float step, float temperature, float averaging,
+                  sgmc_random *random, float *v, float *x, sgmc_sums *sums) {
+    pass at = rescaled_pass(piece, &(sgmc_rescaling){.v = v}, x);
+    at.step = (sgmc_hamiltonian_step){
+        .averaging = averaging, .floor = 1 / step, .noise = sqrtf(2 * temperature / step)};
+    at.coldness = 1 / temperature;
+    sweep(score_rule, at, piece->count, random, sums);
+}
+
+/* Each strip is summed in float, and the strips in double. */
+static double reversal(size_t count, float step, const float *x, const float *x_gradient,
+                       const float *y, const float *y_gradient) {
+    double total = 0;
+    for (size_t first = 0; first < count; first += STRIP) {
+        floats sum = splat(0);
+        for (size_t i = first; i < SGMC_MIN(count, first + STRIP); i += LANES) {
+            const size_t lanes = SGMC_MIN(count - i, LANES);
+            floats here = load_first(x_gradient + i, lanes),
+                   there = load_first(y_gradient + i, lanes);
+            floats jump = load_first(y + i, lanes) - load_first(x + i, lanes);
+            sum += (here + there) * (0.5F * jump - 0.25F * step * (there - here));
+        }
+        total += sum_lanes(sum);
+    }
+    return total;
+}
+
 const sgmc_update_kernels SGMC_FOR_SET(sgmc_updates) = {
     .normals = normals,
     .langevin = langevin,
     .descend = descend,
     .adam = adam,
     .hamiltonian = hamiltonian,
+    .stables = stables,
+    .scales = scales,
+    .rescaled_langevin = rescaled_langevin,
+    .inertial = inertial,
+    .score = score,
+    .reversal = reversal,
 };
