@@ -146,21 +146,22 @@ struct sgmc_plugin_context {
 
 /* ---- What the plug-in gives sgmc ---- */
 
-/* What `predict` writes for a row under one draw: outputs[k * count + i] is output k of row i. */
+/* What `predict` writes for a row under one draw: outputs[k * count + i] is output k of row i.
+ * `evaluate` scores rows by the distribution named here, or under NOTHING and SIMULATION by the
+ * plug-in's own log-likelihood. */
 typedef enum {
     SGMC_PREDICTS_NOTHING,
     SGMC_PREDICTS_GAUSSIAN,   /* each target's mean, then each target's sd */
     SGMC_PREDICTS_POISSON,    /* the log of the rate */
     SGMC_PREDICTS_BINARY,     /* the log odds of the second of two classes (1, of 0 and 1) */
     SGMC_PREDICTS_CLASSES,    /* a logit for each level of the target; sgmc normalises them */
-    SGMC_PREDICTS_SIMULATION, /* any distribution: each target's mean, then a random value of each
-                               */
+    SGMC_PREDICTS_SIMULATION, /* any other: each target's mean, then a random value of each */
 } sgmc_prediction;
 
 /* Start it with SGMC_PLUGIN_HEADER; whatever is left zero is absent.
  *
- * Densities are logs, of theta as declared, with no Jacobian. Constants may be left out, except
- * that `evaluate` reports the log-likelihood as it is given. -INFINITY rejects a point; NaN is an
+ * Densities are logs, of theta as declared, with no Jacobian. Constants may be left out, unless
+ * `evaluate` is to use the log-likelihood. -INFINITY rejects a point; NaN is an
  * error. A gradient has parameter_count elements, is zero on entry, and treats every element as
  * free, those of a simplex too. A result must depend on the arguments and the data alone: chains
  * share a state, and checkpoints do not save it. Calls on one state never overlap, so it may hold
@@ -177,7 +178,8 @@ typedef struct {
     /* BINARY and CLASSES give the target levels; POISSON checks that it holds counts. */
     sgmc_prediction predicts;
     /* Nonzero allows --ranks-per-chain, where a process has only some of the rows, renumbered. It
-     * promises that a row's number means nothing, and that `create` does not read the cells. */
+     * promises that a row's number means nothing, that what `create` declares does not depend on
+     * the cells, and that `total_log_likelihood` covers the process's own rows. */
     int divisible;
 
     /* Required. Finds columns, reads arguments and declares blocks. Every command makes at least

@@ -19,7 +19,7 @@ const char *const sgmc_schedule_names[] = {"constant", "polynomial", "cyclical",
 typedef struct {
     sgmc_option_info info;
     size_t field;
-    enum { AS_TEXT, AS_SWITCH, AS_CHOICE, AS_WHOLE, AS_REAL, AS_RANGE } type;
+    enum { AS_TEXT, AS_LINES, AS_SWITCH, AS_CHOICE, AS_WHOLE, AS_REAL, AS_RANGE } type;
     unsigned needs;
     double least, most;
     const char *const *choices;
@@ -37,8 +37,12 @@ static const option table[] = {
      TEXT(data)},
     {{"output", "FILE", "the run file to write"}, TEXT(output)},
     {{"force", NULL, "replace the run file if it exists"}, SWITCH(force)},
-    {{"model", "MODEL", "one of the models below"}, TEXT(model)},
-    {{"target", "COLUMNS", "a column's name, its position from 1, or 'last'; several for mlp"},
+    {{"model", "MODEL", "one of the models below, or the path of a plug-in .so"}, TEXT(model)},
+    {{"model-arg", "KEY=VALUE", "passed to a plug-in; give it once for each key"},
+     FIELD(model_arguments, AS_LINES),
+     .needs = SGMC_HAS_ARGUMENTS},
+    {{"target", "COLUMNS",
+      "a column's name, its position from 1, or 'last'; several for mlp, dirichlet and plug-ins"},
      TEXT(target)},
     {{"labels", "FILE", "the classes that go with an IDX image file"}, TEXT(labels)},
     {{"header", NULL, "the table's first row names the columns"}, SWITCH(header)},
@@ -72,7 +76,7 @@ static const option table[] = {
      .needs = SGMC_HAS_LAYERS | SGMC_HAS_BATCH_NORM},
     {{"prior", "PRIOR",
       "on coefficients or weights: flat, normal(m,s), student_t(df,m,s), cauchy(m,s) or "
-      "laplace(m,s)"},
+      "laplace(m,s); on proportions: dirichlet(a)"},
      TEXT(prior),
      .needs = SGMC_HAS_PRIOR},
     {{"prior-intercept", "PRIOR", "on the intercept at the mean of the features"},
@@ -276,7 +280,7 @@ static sgmc_status parse(sgmc_options *options, const option *entry, const char 
         return parse_choice(entry, value, field, error);
     if (entry->type == AS_WHOLE)
         return parse_whole(entry, value, field, error);
-    if (entry->type != AS_TEXT)
+    if (entry->type != AS_TEXT && entry->type != AS_LINES)
         return parse_real(entry, value, field, error);
     *(const char **)field = sgmc_pool_format(&options->pool, "%s", value);
     return options->pool.failed ? SGMC_OUT_OF_MEMORY(error) : SGMC_OK;
@@ -287,6 +291,9 @@ sgmc_status sgmc_options_set(sgmc_options *options, const char *name, const char
     for (size_t i = 0; i < SGMC_COUNT(table); i++) {
         if (strcmp(table[i].info.name, name) != 0)
             continue;
+        const char *earlier = json_string_value(json_object_get(options->given, name));
+        if (table[i].type == AS_LINES && earlier && value)
+            value = sgmc_pool_format(&options->pool, "%s\n%s", earlier, value);
         SGMC_TRY(parse(options, &table[i], value, error));
         if (json_object_set_new(options->given, name, value ? sgmc_json_text(value) : json_true()))
             return SGMC_OUT_OF_MEMORY(error);

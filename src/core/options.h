@@ -7,6 +7,7 @@
 #include "core/memory.h"
 
 #include <jansson.h>
+#include <sgmc/plugin.h>
 #include <sgmc/sample.h>
 #include <stdint.h>
 
@@ -15,7 +16,8 @@ enum {
     SGMC_HAS_COEFFICIENTS = 1 << 0,
     SGMC_HAS_LAYERS = 1 << 1,
     SGMC_HAS_SIGMA_PRIOR = 1 << 2,
-    SGMC_MODEL_TRAITS = (1 << 3) - 1,
+    SGMC_HAS_ARGUMENTS = 1 << 19,
+    SGMC_MODEL_TRAITS = ((1 << 3) - 1) | SGMC_HAS_ARGUMENTS,
     SGMC_HAS_PRIOR = 1 << 24,
     SGMC_HAS_THINNING = 1 << 25,
     SGMC_HAS_POSTERIOR = 1 << 3 | SGMC_HAS_PRIOR | SGMC_HAS_THINNING, /* it samples one */
@@ -82,6 +84,8 @@ struct sgmc_options {
     int fisher;
     sgmc_whole svrg_every;
     sgmc_real friction, tail_index, smoothing, damping;
+    const char *model_arguments; /* a line KEY=VALUE for each */
+    const sgmc_plugin *plugin;   /* a descriptor in the calling program; `model` is then "plugin" */
     const sgmc_given_column *columns; /* the last, where the caller holds the data */
     json_t *given;                    /* name to text, or to true for a switch */
     sgmc_pool pool;

@@ -172,7 +172,7 @@ static sgmc_status describe(sgmc_load *load, sgmc_schema *schema) {
     SGMC_TRY(sgmc_levels_learn(load, SGMC_ROLE_FACTOR, pool, schema->factors));
     SGMC_TRY(sgmc_targets_learn(load, schema));
     add_to_fingerprint(data, data->codes, schema->factor_count * sizeof *data->codes);
-    if (schema->targets[0].level_count > 0) {
+    if (schema->target_count && schema->targets[0].level_count > 0) {
         /* The survey saw classes before they were sorted. */
         schema->targets[0].mean = schema->targets[0].sd = 0;
         add_to_fingerprint(data, data->targets, sizeof *data->targets);

@@ -29,6 +29,7 @@ typedef struct {
     const sgmc_given_column *given; /* if not null, the data, of which `path` is only a name */
     sgmc_target_rule target_rule;
     bool several_targets; /* the model accepts more than one */
+    bool target_optional; /* or none */
     sgmc_peers *peers;    /* that load together: each reads the whole file, and keeps its shard */
 } sgmc_data_request;
 

@@ -186,7 +186,9 @@ static sgmc_status read_file(reader *r) {
     const sgmc_data_request *request = load->request;
     size_t feature_count = 0, target_count = 0;
     char **features = list_datasets(load, "features", request->features, "X", &feature_count);
-    char **targets = list_datasets(load, "targets", request->target, "y", &target_count);
+    const bool none = load->like ? !load->like->target_count : request->target_optional;
+    char **targets =
+        list_datasets(load, "targets", request->target, none ? "" : "y", &target_count);
     r->arrays = SGMC_TAKE(&load->pool, sgmc_array, feature_count + target_count + 2);
     r->datasets = SGMC_TAKE(&load->pool, hid_t, feature_count + target_count + 2);
     if (load->pool.failed)

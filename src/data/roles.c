@@ -204,7 +204,7 @@ static sgmc_status declare_categorical(directory *columns) {
 
 sgmc_status sgmc_roles_check_targets(const sgmc_load *load, size_t count) {
     const sgmc_data_request *request = load->request;
-    if (count == 0)
+    if (count == 0 && !request->target_optional)
         return SGMC_FAIL(load->error, SGMC_BAD_OPTIONS,
                          "say what to predict in %s with --target: a column's name, its position "
                          "from 1, or last",

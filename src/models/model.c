@@ -1,13 +1,15 @@
 #include "models/model.h"
 
 #include "data/copies.h"
+#include "models/density.h"
 
 #include <string.h>
 
-extern const sgmc_model_kind sgmc_linear, sgmc_logistic, sgmc_poisson, sgmc_softmax, sgmc_mlp;
+extern const sgmc_model_kind sgmc_linear, sgmc_logistic, sgmc_poisson, sgmc_softmax, sgmc_dirichlet,
+    sgmc_mlp;
 
-static const sgmc_model_kind *const kinds[] = {&sgmc_linear, &sgmc_logistic, &sgmc_poisson,
-                                               &sgmc_softmax, &sgmc_mlp};
+static const sgmc_model_kind *const kinds[] = {&sgmc_linear,  &sgmc_logistic,  &sgmc_poisson,
+                                               &sgmc_softmax, &sgmc_dirichlet, &sgmc_mlp};
 
 const char *sgmc_model_at(size_t index, const char **summary) {
     if (index >= SGMC_COUNT(kinds))
@@ -16,8 +18,16 @@ const char *sgmc_model_at(size_t index, const char **summary) {
     return kinds[index]->name;
 }
 
+bool sgmc_model_is_path(const char *text) {
+    const char *ending = strrchr(text, '.');
+    return strchr(text, '/') || (ending && !strcmp(ending, ".so"));
+}
+
 sgmc_status sgmc_model_kind_find(const char *text, const sgmc_model_kind **kind,
                                  sgmc_error *error) {
+    *kind = &sgmc_plugin_kind;
+    if (sgmc_model_is_path(text) || !strcmp(text, sgmc_plugin_kind.name))
+        return SGMC_OK;
     for (size_t i = 0; i < SGMC_COUNT(kinds); i++) {
         size_t length = strlen(kinds[i]->name);
         if (strncasecmp(text, kinds[i]->name, length) != 0)
@@ -53,6 +63,12 @@ sgmc_status sgmc_model_load(const sgmc_model_kind *kind, const sgmc_options *opt
         request.target_rule = options->likelihood == SGMC_LIKELIHOOD_CATEGORICAL
                                   ? SGMC_TARGET_CLASSES
                                   : SGMC_TARGET_REAL;
+    for (const char *const *name = kind->ignores; name && *name; name++)
+        if (json_object_get(options->given, *name))
+            return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--%s has no effect on --model %s; drop it",
+                             *name, options->model);
+    if (kind->request)
+        SGMC_TRY(kind->request(kind, options, &request, error));
     SGMC_TRY(sgmc_data_load(&request, listener, data, schema, error));
     const bool fits_noise = kind->traits & SGMC_HAS_LAYERS && !(*schema)->targets[0].level_count;
     return fits_noise && !data->weights ? sgmc_data_drop_copies(data, *schema, listener, error)
@@ -63,7 +79,8 @@ sgmc_status sgmc_model_restore(const json_t *description, const sgmc_schema *sch
                                sgmc_model **model, sgmc_error *error) {
     const char *name = json_string_value(json_object_get(description, "kind"));
     const sgmc_model_kind *kind = NULL;
-    if (!name || sgmc_model_kind_find(name, &kind, error) != SGMC_OK || !schema->target_count)
+    if (!name || sgmc_model_kind_find(name, &kind, error) != SGMC_OK ||
+        (!schema->target_count && kind->form != SGMC_FORM_DENSITY))
         return SGMC_BAD_DESCRIPTION(error);
     sgmc_pool pool = {0};
     sgmc_model *made = SGMC_TAKE(&pool, sgmc_model, 1);
@@ -84,6 +101,7 @@ sgmc_status sgmc_model_restore(const json_t *description, const sgmc_schema *sch
     }
     made->output_count = made->family == SGMC_CATEGORICAL ? schema->targets[0].level_count
                          : made->family == SGMC_GAUSSIAN  ? 2 * schema->target_count
+                         : made->family == SGMC_SIMULATED ? 2 * schema->target_count + 1
                                                           : 1;
     *model = made;
     return SGMC_OK;
@@ -108,6 +126,7 @@ sgmc_status sgmc_model_create(const sgmc_options *options, const sgmc_data *data
 void sgmc_model_destroy(sgmc_model *model) {
     if (!model)
         return;
+    sgmc_density_release(model->density);
     json_decref(model->description);
     sgmc_pool_release(&model->pool);
 }

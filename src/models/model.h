@@ -30,6 +30,11 @@ struct sgmc_model_kind {
     sgmc_family family;
     sgmc_target_rule target_rule;
     const sgmc_model_methods *methods;
+    /* Optional. Adjusts how the training data is to be read. */
+    sgmc_status (*request)(const sgmc_model_kind *kind, const sgmc_options *options,
+                           sgmc_data_request *request, sgmc_error *error);
+    const char *const *ignores; /* options to refuse beyond what the traits do, ending in null */
+    const sgmc_plugin *plugin;  /* a built-in density's descriptor */
 };
 
 struct sgmc_model {
@@ -40,9 +45,10 @@ struct sgmc_model {
     sgmc_layout layout;
     sgmc_family family;
     size_t output_count; /* of a prediction */
-    /* One of these two is set. */
+    /* One of these is set, as the form says. */
     struct sgmc_regression *regression;
     struct sgmc_network *network;
+    struct sgmc_density *density;
     sgmc_pool pool;
 };
 

@@ -57,6 +57,13 @@ sgmc_status sgmc_prior_parse(const char *option, const char *text, bool positive
     return SGMC_OK;
 }
 
+bool sgmc_prior_parse_dirichlet(const char *text, double *concentration) {
+    double a[3] = {1};
+    const bool known = matches(text, "flat", 0, a) || matches(text, "dirichlet", 1, a);
+    *concentration = a[0];
+    return known;
+}
+
 sgmc_prior sgmc_prior_rescale(sgmc_prior prior, double shift, double factor) {
     prior.location = (prior.location - shift) * factor;
     prior.scale *= fabs(factor);

@@ -20,6 +20,9 @@ static inline sgmc_prior sgmc_prior_normal(double location, double scale) {
 sgmc_status sgmc_prior_parse(const char *option, const char *text, bool positive, sgmc_prior *prior,
                              sgmc_error *error);
 
+/* Whether `text` is dirichlet(a), or flat, for which a is 1. */
+bool sgmc_prior_parse_dirichlet(const char *text, double *concentration);
+
 /* The prior of (x - shift) factor. */
 sgmc_prior sgmc_prior_rescale(sgmc_prior prior, double shift, double factor);
 

@@ -1,4 +1,6 @@
-#include "posterior/names.h"
+#include "models/layout.h"
+
+#include <stdio.h>
 
 const char *sgmc_axis_label(const sgmc_axis *axis, size_t position, sgmc_pool *pool) {
     return axis->labels ? sgmc_pool_format(pool, "%s", axis->labels[position])
@@ -16,4 +18,16 @@ const char *sgmc_element_name(const sgmc_block *block, size_t index, sgmc_pool *
         return NULL;
     return sgmc_pool_format(pool, "%s[%s%s%s]", block->name, row, block->rank == 2 ? "," : "",
                             column);
+}
+
+sgmc_name sgmc_layout_name(const sgmc_layout *layout, size_t index) {
+    const sgmc_block *block = layout->blocks;
+    while (index >= block->offset + block->count)
+        block++;
+    sgmc_pool pool = {0};
+    const char *whole = sgmc_element_name(block, index - block->offset, &pool);
+    sgmc_name name;
+    snprintf(name.text, sizeof name.text, "%s", whole ? whole : block->name);
+    sgmc_pool_release(&pool);
+    return name;
 }
