@@ -23,6 +23,13 @@ typedef struct {
     double kinetic, configurational;
 } sgmc_temperatures;
 
+/* What batches add to the gradient, in the sampler's coordinates, over the finished chains. */
+typedef struct {
+    double sd;         /* of a coordinate, as a root mean square; 0 if the gradient is exact */
+    double anisotropy; /* 1 if all directions are alike, up to their number if one has it all */
+    double tail_index; /* 2 if it is Gaussian; the lower, the heavier its tails */
+} sgmc_gradient_noise;
+
 typedef struct {
     size_t count;
     const char **lines;
@@ -41,6 +48,7 @@ typedef struct {
     double probe_r_hat, probe_ess;
     /* Stein's identities: the largest error of a mean, in sds, and the mean ratio of variances. */
     double stein_gradient, stein_spread;
+    sgmc_gradient_noise gradient_noise;
 } sgmc_summary;
 
 /* Memory grows with the draws of one parameter, and not with the file. */

@@ -97,6 +97,15 @@ static void print_estimate(const sgmc_estimate *estimate) {
     putchar('\n');
 }
 
+static void print_noise(const sgmc_gradient_noise *noise) {
+    if (noise->sd == 0)
+        puts("\ngradient noise: none");
+    else if (!isnan(noise->sd))
+        printf("\ngradient noise: sd %.3g, anisotropy %.3g (1 is none), tail index %.2f (2 is "
+               "Gaussian)\n",
+               noise->sd, noise->anisotropy, noise->tail_index);
+}
+
 static void print_checks(const sgmc_summary *summary, int width) {
     if (summary->part_count)
         printf("\n%-*s %11s %16s\n", width, "temperature", "kinetic", "configurational");
@@ -127,6 +136,7 @@ static void print_text(const sgmc_summary *summary) {
         print_estimate(&summary->parameters[i]);
     }
     print_checks(summary, width);
+    print_noise(&summary->gradient_noise);
     putchar('\n');
     print_verdict(summary, stdout);
 }
@@ -174,13 +184,15 @@ static sgmc_status print_json(const sgmc_summary *summary, sgmc_error *error) {
     json_t *notes = encode_remarks(&summary->notes, &failed);
     json_t *parameters = encode_parameters(summary, &failed);
     json_t *temperatures = encode_temperatures(summary, &failed);
-    json_t *root =
-        json_pack("{ss so so sI sI sb so so s{so so} s{so so}}", "verdict", verdict_of(summary),
-                  "problems", problems, "notes", notes, "chains", (json_int_t)summary->chains,
-                  "draws", (json_int_t)summary->draws, "finished", summary->finished, "parameters",
-                  parameters, "temperatures", temperatures, "stein", "gradient",
-                  number(summary->stein_gradient), "spread", number(summary->stein_spread), "probe",
-                  "r_hat", number(summary->probe_r_hat), "ess_bulk", number(summary->probe_ess));
+    const sgmc_gradient_noise *noise = &summary->gradient_noise;
+    json_t *root = json_pack(
+        "{ss so so sI sI sb so so s{so so} s{so so} s{so so so}}", "verdict", verdict_of(summary),
+        "problems", problems, "notes", notes, "chains", (json_int_t)summary->chains, "draws",
+        (json_int_t)summary->draws, "finished", summary->finished, "parameters", parameters,
+        "temperatures", temperatures, "stein", "gradient", number(summary->stein_gradient),
+        "spread", number(summary->stein_spread), "probe", "r_hat", number(summary->probe_r_hat),
+        "ess_bulk", number(summary->probe_ess), "gradient_noise", "sd", number(noise->sd),
+        "anisotropy", number(noise->anisotropy), "tail_index", number(noise->tail_index));
     if (failed || !root) {
         json_decref(root);
         snprintf(error->message, sizeof error->message, "out of memory");

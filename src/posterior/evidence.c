@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WINDOW_BYTES = 16 << 20 };
+enum { WINDOW_BYTES = 16 << 20, STRETCH = 25 };
 
 typedef struct {
     sgmc_reader *reader;
@@ -31,6 +31,36 @@ static void count_movement(survey *work, const double *values) {
     }
 }
 
+/* Centres each draw on the chains' mean, and gives this stretch of draws a fixed scale. */
+static void standardise(const survey *work, double *values, size_t first, size_t end) {
+    const size_t draws = work->evidence->draws, chains = work->evidence->header->chains;
+    double squares = 0;
+    for (size_t draw = first; draw < end; draw++) {
+        double mean = 0;
+        for (size_t i = draw; i < work->length; i += draws)
+            mean += values[i] / (double)chains;
+        for (size_t i = draw; i < work->length; i += draws) {
+            values[i] -= mean;
+            squares += values[i] * values[i] / (double)(end - first);
+        }
+    }
+    for (size_t draw = first; draw < end && squares > 0; draw++)
+        for (size_t i = draw; i < work->length; i += draws)
+            values[i] /= sqrt(squares);
+}
+
+/* Annealing moves and narrows every chain alike, which is no failure to mix. So mixing is judged by
+ * where each chain stands among the others at the same draw. It overwrites `values`. */
+static void allow_for_annealing(survey *work, double *values, sgmc_diagnosis *found) {
+    for (size_t first = 0; first < work->evidence->draws; first += STRETCH)
+        standardise(work, values, first, SGMC_MIN(first + STRETCH, work->evidence->draws));
+    const sgmc_diagnosis standing = sgmc_diagnostics_run(work->diagnostics, values);
+    found->split_r_hat = standing.split_r_hat;
+    found->estimate.r_hat = standing.estimate.r_hat;
+    found->estimate.ess_bulk = standing.estimate.ess_bulk;
+    found->estimate.ess_tail = standing.estimate.ess_tail;
+}
+
 static sgmc_status diagnose_range(survey *work, sgmc_series which, size_t first, size_t count,
                                   sgmc_diagnosis *found, sgmc_error *error) {
     for (size_t done = 0; done < count; done += work->capacity) {
@@ -38,9 +68,11 @@ static sgmc_status diagnose_range(survey *work, sgmc_series which, size_t first,
         SGMC_TRY(
             sgmc_reader_get_series(work->reader, which, first + done, piece, work->window, error));
         for (size_t i = 0; i < piece; i++) {
-            const double *values = work->window + i * work->length;
+            double *values = work->window + i * work->length;
             found[done + i] = sgmc_diagnostics_run(work->diagnostics, values);
             count_movement(work, values);
+            if (work->evidence->coldest < work->evidence->hottest)
+                allow_for_annealing(work, values, &found[done + i]);
         }
     }
     return SGMC_OK;
@@ -184,6 +216,28 @@ static sgmc_status gather_stein(survey *work, sgmc_error *error) {
     return SGMC_OK;
 }
 
+/* A chain that found no noise has no shape to add. */
+static sgmc_status gather_noise(survey *work, sgmc_error *error) {
+    double squares = 0, measured = 0, anisotropy = 0, inverse_index = 0, shaped = 0;
+    for (size_t chain = 0; chain < work->evidence->header->chains; chain++) {
+        sgmc_chain_report report;
+        SGMC_TRY(sgmc_reader_get_report(work->reader, chain, &report, error));
+        if (!report.moment_count)
+            continue;
+        squares += report.noise_sd * report.noise_sd;
+        measured++;
+        if (!isfinite(report.noise_anisotropy + report.noise_tail_index))
+            continue;
+        anisotropy += report.noise_anisotropy;
+        inverse_index += 1 / report.noise_tail_index;
+        shaped++;
+    }
+    const double index = shaped / inverse_index;
+    work->evidence->noise =
+        (sgmc_gradient_noise){sqrt(squares / measured), anisotropy / shaped, index > 2 ? 2 : index};
+    return SGMC_OK;
+}
+
 static bool take_memory(survey *work) {
     sgmc_evidence *evidence = work->evidence;
     const sgmc_run_header *header = evidence->header;
@@ -225,10 +279,11 @@ sgmc_status sgmc_evidence_gather(sgmc_reader *reader, sgmc_pool *pool, sgmc_evid
                          work.length, UINT32_MAX);
     if (!take_memory(&work))
         return SGMC_OUT_OF_MEMORY(error);
+    SGMC_TRY(gather_stats(&work, error));
     SGMC_TRY(gather_blocks(&work, error));
     if (evidence->network)
         SGMC_TRY(gather_network(&work, error));
-    SGMC_TRY(gather_stats(&work, error));
+    SGMC_TRY(gather_noise(&work, error));
     SGMC_TRY(gather_stein(&work, error));
     return pool->failed ? SGMC_OUT_OF_MEMORY(error) : SGMC_OK;
 }

@@ -26,6 +26,7 @@ typedef struct {
     double probe_noise;                          /* its mean */
     size_t stein_chains;                         /* those that have finished */
     sgmc_measurement *gradient, *spread;         /* [direction_count] pooled over them */
+    sgmc_gradient_noise noise;
 } sgmc_evidence;
 
 /* The arrays and names live in `pool`; `header` is the reader's. */

@@ -15,6 +15,7 @@ static bool copy_figures(const sgmc_evidence *evidence, sgmc_pool *pool, sgmc_su
         .chains = header->chains,
         .draws = evidence->draws,
         .finished = evidence->finished,
+        .gradient_noise = evidence->noise,
         .parameter_count = evidence->parameter_count,
         .parameters = SGMC_TAKE(pool, sgmc_estimate, evidence->parameter_count),
         .temperatures = SGMC_TAKE(pool, sgmc_temperatures, header->parts.length),

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Every claim. */
 #define FEWEST_DRAWS 10 /* in a chain, to say anything of mixing */
@@ -158,10 +159,11 @@ static void measure_probes(court *judge) {
     judge->summary->probe_ess = quantile_of(values + count, count, 1 - PROBE_SHARE, judge->pool);
 }
 
-/* Only the default recipe has momenta. Its steps adapt, so it cannot merely be too slow to spread,
+/* The default recipe's steps adapt, so it cannot merely be too slow to spread,
  * and they bias position times gradient, so its kinetic temperature is the one to go by. */
-static bool has_momenta(const court *judge) {
-    return !isnan(judge->evidence->kinetic[0].value);
+static bool is_default_recipe(const court *judge) {
+    return !strcmp(judge->evidence->header->sampler, "auto") &&
+           !isnan(judge->evidence->kinetic[0].value);
 }
 
 static void check_probe_mixing(court *judge) {
@@ -169,7 +171,7 @@ static void check_probe_mixing(court *judge) {
     double least_ess = PROBE_LEAST_CHAIN_ESS * (double)judge->evidence->header->chains;
     double percent = 100 * (1 - PROBE_SHARE);
     double share = judge->probe_sd / judge->evidence->probe_noise;
-    if (has_momenta(judge) && share < PROBE_SLIGHT) {
+    if (is_default_recipe(judge) && share < PROBE_SLIGHT) {
         if (summary->probe_r_hat > PROBE_MOST_R_HAT)
             NOTE(judge,
                  "the chains sit in different modes, but their predictions differ little: by %.2f "
@@ -289,7 +291,7 @@ static void check_equilibrium(court *judge) {
         check_parameter_mixing(judge);
     check_temperature(judge, "kinetic", evidence->kinetic,
                       evidence->network ? NETWORK_KINETIC : POSTERIOR_TEMPERATURE);
-    if (!evidence->network || !has_momenta(judge))
+    if (!evidence->network || !is_default_recipe(judge))
         check_temperature(judge, "configurational", evidence->configurational,
                           evidence->network ? NETWORK_CONFIGURATIONAL : POSTERIOR_TEMPERATURE);
     if (evidence->header->claim == SGMC_CLAIM_POSTERIOR && evidence->stein_chains)
@@ -338,7 +340,7 @@ static void write_notes(court *judge) {
     if (evidence->coldest < evidence->hottest)
         NOTE(judge,
              "the run is annealed: its draws have temperatures from %g to %g, and each is judged "
-             "against its own",
+             "against its own; R-hat and ESS compare the chains draw by draw",
              evidence->coldest, evidence->hottest);
     else if (evidence->hottest != 1 && !isnan(evidence->hottest))
         NOTE(judge, "the run is tempered: it samples, and is judged, at temperature %g and not 1",
