@@ -2,6 +2,7 @@
 #ifndef SGMC_KERNELS_KERNELS_H
 #define SGMC_KERNELS_KERNELS_H
 
+#include "kernels/correlation.h"
 #include "kernels/hidden.h"
 #include "kernels/layers.h"
 #include "kernels/losses.h"
@@ -11,6 +12,7 @@
 typedef struct {
     const char *name;
     size_t lanes; /* floats in a vector */
+    const sgmc_correlation_kernels *correlation;
     const sgmc_hidden_kernels *hidden;
     const sgmc_layer_kernels *layers;
     const sgmc_loss_kernels *losses;

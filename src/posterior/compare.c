@@ -59,7 +59,7 @@ static bool has_kind(const pair *self, const char *kind) {
 
 /* Why parameters of one name would not mean the same, or null. A plug-in may stand for anything. */
 static const char *check_models(pair *self) {
-    if (!alike(self, "kind") && !has_kind(self, "plug-in"))
+    if (!alike(self, "kind") && !has_kind(self, "plugin"))
         return REASON(self, "the runs are of different models, %s and %s",
                       described(self, 0, "kind"), described(self, 1, "kind"));
     if (!alike(self, "hidden") || !alike(self, "activation"))
