@@ -8,15 +8,27 @@
 
 typedef struct sgmc_sampler_kind sgmc_sampler_kind;
 
+typedef struct {
+    int kind; /* an SGMC_OPTIMIZER_ value, or 0 for Langevin steps */
+    double rate, momentum;
+} sgmc_optimiser;
+
+/* In steps. The `count` snapshots lie `every` apart, after `start`, and the last ends the run. */
+typedef struct {
+    uint64_t start, every, count, cycle;
+} sgmc_average;
+
 /* What is decided before any chain starts. */
 typedef struct {
     const sgmc_sampler_kind *kind;
     sgmc_schedule schedule;
     sgmc_claim claim;
-    size_t vectors;         /* of state, each the size of the position */
-    size_t deviation_count; /* SWAG's rank */
-    size_t extra_state;     /* bytes of state that follow the kind's own */
-    bool rescaled;          /* each coordinate's step follows the size of its own gradient */
+    size_t vectors;           /* of state, each the size of the position */
+    size_t deviation_count;   /* SWAG's rank */
+    size_t extra_state;       /* bytes of state that follow the kind's own */
+    bool rescaled;            /* each coordinate's step follows the size of its own gradient */
+    sgmc_optimiser optimiser; /* the optimising methods' */
+    sgmc_average average;     /* of those that average */
 } sgmc_recipe;
 
 /* Totals over the steps that lead up to a draw. */
