@@ -87,8 +87,6 @@ def report(arguments: argparse.Namespace) -> None:
 
 def main(words: Sequence[str] | None = None) -> int:
     """Returns one of sgmc's exit codes: 0 if the page was written, whatever the verdict."""
-    # HDF5 would otherwise lock the runs against `sgmc resume`, or fail where there are no locks.
-    os.environ["HDF5_USE_FILE_LOCKING"] = "FALSE"
     try:
         report(parse(words))
     except (SgmcError, OSError) as error:

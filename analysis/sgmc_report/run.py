@@ -31,7 +31,7 @@ class Run:
         self.label = str(path)
         self.sgmc = sgmc
         self.summary = sgmc.json("summary", self.path)
-        with h5py.File(self.path, locking=False) as file:
+        with h5py.File(self.path) as file:
             self.command_line = str(file.attrs.get("command_line", ""))
             self.sampler = str(file.attrs["sampler"])
             self.model = str(json.loads(file.attrs["options"]).get("model", ""))

@@ -60,11 +60,6 @@ def report(*words):
     return Page("report.html")
 
 
-@pytest.fixture(autouse=True)
-def restore_environment(monkeypatch):
-    monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
-
-
 @pytest.fixture
 def line():
     x, noise = np.random.default_rng(1).normal(size=(2, 60))
@@ -116,7 +111,7 @@ def test_hostile_names_stay_text():
 def test_two_thousand_parameters_make_a_small_page_with_the_worst_traces():
     rng = np.random.default_rng(3)
     table = {"g": [f"g{i % 2000}" for i in range(8000)], "y": rng.normal(size=8000)}
-    options = ("--step-size", 1e-5, "--warmup", 2, "--thin", 1)
+    options = ("--categorical", "g", "--step-size", 1e-5, "--warmup", 2, "--thin", 1)
     path = sample(write_table("wide.csv", table), "run.h5", *LINEAR, *options)
     page, parameters = report(path), summary(path)["parameters"]
     assert len(page.rows) == 1 + len(parameters) > 2000
