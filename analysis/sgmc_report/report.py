@@ -101,7 +101,7 @@ def comparison(
         key for column in columns.values() for key, value in column.items() if value is not None
     )
     if keys:
-        yield tag("p", f"Divergences from {runs[0].label}. Each KL is KL(it ‖ other), in nats.")
+        yield tag("p", f"Divergences from the first run. Each KL is KL({runs[0].label} ‖ other).")
         rows = ([key, *(figure(column.get(key)) for column in columns.values())] for key in keys)
         yield table(["", *columns], rows)
     yield from map(remark, remarks)

@@ -1,6 +1,7 @@
 """sgmc-report: its page shows the command's numbers, and takes names as text."""
 
 import base64
+import json
 import subprocess
 import time
 from html.parser import HTMLParser
@@ -171,3 +172,18 @@ def test_mistakes_have_the_commands_exit_codes_and_lose_nothing(line, capsys):
 def test_the_package_has_the_commands_version():
     version = run("--version").stdout.split()[1]
     assert f'version = "{version}"' in (ROOT / "analysis" / "pyproject.toml").read_text()
+
+
+def test_runs_side_by_side(line):
+    first = sample(line, "a.h5", *LINEAR)
+    second = sample(line, "b.h5", *LINEAR, "--prior", "normal(0,0.1)")
+    third = sample(line, "c.h5", "--model", "mlp:4", "--target", "y", "--epochs", 400, *SHORT)
+    page = report(first, second, third, "--data", line)
+    found = [
+        json.loads(run("compare", first, other, "--data", line, "--json").stdout)
+        for other in (second, third)
+    ]
+    expected = [each["kl_predictive"] for each in found]
+    assert page.figures_of("kl_predictive") == pytest.approx(expected, rel=1e-3)
+    assert ["kl_full", f"{found[0]['kl_full']:.4g}", "-"] in page.rows
+    assert found[1]["reasons"]["kl_full"] in page.text
