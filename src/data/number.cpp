@@ -29,7 +29,7 @@ __attribute__((flatten)) bool sgmc_number_parse(const char *text, size_t length,
 
 namespace {
 
-const char *scan_any(const char *text, char mark, double *value) {
+__attribute__((noinline)) const char *scan_any(const char *text, char mark, double *value) {
     const size_t length = strspn(text, "0123456789+-eE");
     const char *end = text + length;
     if (mark && *end == mark)
@@ -85,7 +85,7 @@ bool read_mantissa(const char *end, int digits, int fraction, uint64_t *mantissa
 // Reads an exponent as printf and Fortran write it, with a sign and two digits.
 bool read_exponent(const char *text, int *power) {
     const unsigned tens = unsigned(text[2] - '0'), ones = unsigned(text[3] - '0');
-    *power = int(10 * tens + ones) * (text[1] == '-' ? -1 : 1);
+    *power = int(10 * tens + ones) * (',' - text[1]); // + and - lie either side of the comma
     return ((text[1] - '+') & ~2) == 0 && tens < 10 && ones < 10 && unsigned(text[4] - '0') >= 10;
 }
 
@@ -103,12 +103,12 @@ const char *scan_number(const char *text, char mark, double *value) {
     if (digits == 0 || length >= WINDOW ||
         !read_mantissa(end, digits, pointed ? fraction : digits, &mantissa))
         return scan_any(text, mark, value);
-    if (unsigned((*end | ' ') - 'd') < 2) {
+    if (unsigned((*end | ' ') - 'd') < 2) { // d, e, D or E
+
         if (!read_exponent(end, &power))
             return scan_any(text, mark, value);
         end += 4;
-    }
-    if (digits < 15 && power == 0) { // both operands are exact, so the quotient is rounded once
+    } else if (digits < 15) { // both operands are exact, so the quotient is rounded once
 
         *value = signs[negative] * double(int64_t(mantissa)) / binary::exact_power_of_ten(fraction);
         return end;
