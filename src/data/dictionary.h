@@ -8,10 +8,13 @@
 
 #define SGMC_NO_CODE UINT32_MAX
 
+enum { SGMC_DICTIONARY_HEAD = 16 };
+
 typedef struct {
     const char *text; /* the owner's to set; at first the key, with a null byte after it */
     const char *key;
     uint32_t length, hash;
+    uint64_t head[2]; /* the first bytes of the key, then zeros */
 } sgmc_entry;
 
 /* Zero-initialise to start. */
@@ -25,6 +28,9 @@ typedef struct {
 
 /* The key's code, or SGMC_NO_CODE. */
 uint32_t sgmc_dictionary_find(const sgmc_dictionary *dictionary, const void *key, size_t length);
+/* The same, faster, where SGMC_DICTIONARY_HEAD bytes can be read at `key` however short it is. */
+uint32_t sgmc_dictionary_find_padded(const sgmc_dictionary *dictionary, const void *key,
+                                     size_t length);
 /* The key's code, a new one if need be; SGMC_NO_CODE when out of memory. */
 uint32_t sgmc_dictionary_add(sgmc_dictionary *dictionary, const void *key, size_t length);
 void sgmc_dictionary_release(sgmc_dictionary *dictionary);

@@ -84,6 +84,8 @@ static sgmc_status read_header(const sgmc_load *load, idx_file *file, sgmc_array
     if (!valid || array->columns == 0)
         return SGMC_FAIL(load->error, SGMC_BAD_DATA,
                          "%s is not an IDX file, or its header is cut off or damaged", input->path);
+    if (array->rows == 0)
+        return SGMC_FAIL(load->error, SGMC_BAD_DATA, "%s has no rows of data", input->path);
     array->element = sgmc_array_element(file->type);
     /* A header that promises more than the file can hold must not be given the memory. */
     size_t room = (sgmc_input_bound(input) - sizeof magic - size_bytes) / H5Tget_size(file->type);

@@ -41,7 +41,7 @@ __attribute__((noinline)) const char *scan_any(const char *text, char mark, doub
 #ifdef __SSE2__
 
 // A loop over digits mispredicts about once a number, so these work on 32 bytes at a time.
-enum { WINDOW = 32, HALF = 16 };
+enum { WINDOW = 32, HALF = 16, EXACT_DIGITS = 14 };
 
 __m128i load(const char *text) {
     return _mm_loadu_si128(reinterpret_cast<const __m128i *>(text));
@@ -72,8 +72,10 @@ __m128i join_digits(const char *end, int digits, int fraction) {
 
 // False if the digits before `end` do not fit 64 bits.
 bool read_mantissa(const char *end, int digits, int fraction, uint64_t *mantissa) {
-    const __m128i fours = _mm_packs_epi32(join_digits(end - HALF, digits - HALF, fraction - HALF),
-                                          join_digits(end, digits, fraction));
+    const __m128i high = digits <= EXACT_DIGITS
+                             ? _mm_setzero_si128()
+                             : join_digits(end - HALF, digits - HALF, fraction - HALF);
+    const __m128i fours = _mm_packs_epi32(high, join_digits(end, digits, fraction));
     uint32_t eights[4];
     const __m128i joined = _mm_madd_epi16(fours, _mm_set1_epi32(1 << 16 | 10000));
     memcpy(eights, &joined, sizeof eights);
@@ -108,7 +110,7 @@ const char *scan_number(const char *text, char mark, double *value) {
         if (!read_exponent(end, &power))
             return scan_any(text, mark, value);
         end += 4;
-    } else if (digits < 15) { // both operands are exact, so the quotient is rounded once
+    } else if (digits <= EXACT_DIGITS) { // both operands are exact, so the quotient is rounded once
 
         *value = signs[negative] * double(int64_t(mantissa)) / binary::exact_power_of_ten(fraction);
         return end;

@@ -129,7 +129,7 @@ static bool read_usual_cell(const sgmc_row_reader *reader, const sgmc_field *fie
         return true;
     if (!field->coded)
         return sgmc_cell_read_answer(cell, destination(reader->load, field, place));
-    const uint32_t code = sgmc_dictionary_find(&field->levels, cell.text, cell.length);
+    const uint32_t code = sgmc_dictionary_find_padded(&field->levels, cell.text, cell.length);
     store_code(reader->load, field, place, code);
     return code != SGMC_NO_CODE;
 }
