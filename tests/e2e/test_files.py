@@ -200,7 +200,9 @@ def test_a_doubt_is_refused_with_its_place_and_the_way_out(clean, name):
 def test_quotes_hold_separators_and_line_breaks(clean):
     rows = changed([SITE], lambda c: c.replace("south", '"s, ""2"";\r\nannex"'))
     assert draws(write(text(rows)), *LINEAR) == clean["draws"]
-    assert 'coef[site=s, "2";\nannex]' in next(csv.reader(io.StringIO(run("export", "run.h5").stdout)))
+    assert 'coef[site=s, "2";\nannex]' in next(
+        csv.reader(io.StringIO(run("export", "run.h5").stdout))
+    )
     assert run("predict", "run.h5", "data.csv").stdout == clean["predict"]
 
 
@@ -221,7 +223,10 @@ def test_new_data_from_standard_input(clean, command, path):
 @pytest.mark.parametrize(
     ("model", "codings"),
     [
-        ("logistic", ["0 1", "-1 1", "1 2", "-1.0 +1.0", "FALSE TRUE", "No Yes", "no YES false Yes"]),
+        (
+            "logistic",
+            ["0 1", "-1 1", "1 2", "-1.0 +1.0", "FALSE TRUE", "No Yes", "no YES false Yes"],
+        ),
         ("softmax", ["a b c", "0 1 2", "1 2 3", "9 10 11"]),
     ],
 )
@@ -257,7 +262,16 @@ def test_targets_that_the_model_cannot_take(model, targets, pattern):
 
 
 def test_a_constant_target_will_do_for_the_prior():
-    sample(write("x,y\n1,0\n2,0\n"), "run.h5", "--model", "logistic", "--target", "y", "--prior-only", *SHORT)
+    sample(
+        write("x,y\n1,0\n2,0\n"),
+        "run.h5",
+        "--model",
+        "logistic",
+        "--target",
+        "y",
+        "--prior-only",
+        *SHORT,
+    )
 
 
 @pytest.mark.parametrize(
@@ -279,7 +293,9 @@ def test_a_column_of_very_many_levels(label):
 def test_levels_whose_case_may_matter_are_not_merged():
     rows = [[["AA", "Aa", "aa"][i % 3], row[Y]] for i, row in enumerate(ROWS)]
     data = write(text(rows, ["gene", "y"]))
-    assert re.search("line 3, column 1.*--categorical", refusal("sample", data, *LINEAR, "-o", "r.h5"))
+    assert re.search(
+        "line 3, column 1.*--categorical", refusal("sample", data, *LINEAR, "-o", "r.h5")
+    )
     assert np.shape(draws(data, *LINEAR, "--categorical", "gene")["coef"])[-1] == 2
 
 
@@ -311,7 +327,9 @@ def test_predictions_line_up_with_the_rows(clean):
     expected = clean["predict"].splitlines()
     for index in gaps:
         expected.insert(index + 1, "NA,NA,NA,NA,NA")
-    assert run("predict", clean["run"], write(table), "--drop-missing").stdout.splitlines() == expected
+    assert (
+        run("predict", clean["run"], write(table), "--drop-missing").stdout.splitlines() == expected
+    )
     message = refusal("predict", clean["run"], write(with_line(",,,,")))
     assert re.search("data.csv, line 4, .*--drop-missing", message)
 
@@ -337,5 +355,15 @@ def test_labels_stay_text_in_a_spreadsheet():
     assert any("=1+1" in name for name in names)
     assert not any(name[0] in "=+-@" for name in names + predicted[0])
     rows = [[row[DOSE], row[SIZE], row[Y]] for row in ROWS]
-    sample(write(text(rows, ["x", "=y", "z"])), "run.h5", "--model", "mlp:2", "--target", "2,3", *SHORT, "--epochs", 20)
+    sample(
+        write(text(rows, ["x", "=y", "z"])),
+        "run.h5",
+        "--model",
+        "mlp:2",
+        "--target",
+        "2,3",
+        *SHORT,
+        "--epochs",
+        20,
+    )
     assert run("predict", "run.h5", "data.csv").stdout.startswith("'=y_mean,")
