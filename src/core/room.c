@@ -10,9 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 
 /* HDF5 does not survive every failed allocation, so it is never left with less than the margin. */
 enum { MARGIN = 16 << 20, BLAS_WORK_SPACE = 129 << 20 };
+static const double most_results = 1e11;
 
 /* The number after `key` on a line of a file, or infinity if there is none. */
 static double read_figure(const char *path, const char *key) {
@@ -127,4 +130,26 @@ sgmc_status sgmc_room_for_blas(sgmc_error *error) {
                 &triangle, 1, &side, 1);
     mapped = true;
     return SGMC_OK;
+}
+
+sgmc_status sgmc_room_for_results(const char *path, double numbers, size_t bytes,
+                                  sgmc_error *error) {
+    if (numbers > most_results)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "the results would be %.3g numbers, and the limit is %g; ask for fewer, "
+                         "or split the data",
+                         numbers, most_results);
+    struct stat file;
+    struct statvfs disk;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || statvfs(path, &disk) != 0 ||
+        disk.f_blocks == 0)
+        return SGMC_OK;
+    const double need = numbers * (double)bytes,
+                 room = (double)disk.f_bavail * (double)disk.f_frsize;
+    if (need <= room)
+        return SGMC_OK;
+    return SGMC_FAIL(error, SGMC_BAD_FILE,
+                     "the results need at least %s, and their disk has %s free; write them "
+                     "elsewhere, or ask for fewer",
+                     sgmc_size_show(need).text, sgmc_size_show(room).text);
 }

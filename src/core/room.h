@@ -1,9 +1,11 @@
-/* How much memory this process may still use. Linux lends more than it has and kills the borrower
- * later, so a large allocation that succeeds proves nothing. */
+/* How much memory and disk this process may still use. Linux lends more memory than it has and
+ * kills the borrower later, so a large allocation that succeeds proves nothing. */
 #ifndef SGMC_CORE_ROOM_H
 #define SGMC_CORE_ROOM_H
 
 #include "core/error.h"
+
+#include <stddef.h>
 
 /* In bytes: the least that the machine, the job's control group and `ulimit -v` leave, less a
  * margin for the libraries. It reads several system files, so ask once for a large need. */
@@ -20,6 +22,11 @@ sgmc_status sgmc_room_require(double bytes, const char *what, const char *advice
 /* Call this before BLAS or LAPACK. OpenBLAS maps its work space at first use, and retries for ever
  * if that is refused. */
 sgmc_status sgmc_room_for_blas(sgmc_error *error);
+
+/* Refuses, before the work is done, results that are past the limit, or that the disk of the
+ * existing file `path` has no room for. Each number takes `bytes`. */
+sgmc_status sgmc_room_for_results(const char *path, double numbers, size_t bytes,
+                                  sgmc_error *error);
 
 /* A size such as "3.2 GB". */
 typedef struct {

@@ -153,6 +153,13 @@ static bool stays_empty(const sgmc_preview *preview, size_t first, size_t column
     return true;
 }
 
+/* What pandas and readr call a first column without a name, each time they read and save it. */
+static bool stands_for_row_names(sgmc_cell name) {
+    static const char again[] = "Unnamed: 0.";
+    return sgmc_cell_is(name, "Unnamed: 0") || sgmc_cell_is(name, "...1") ||
+           (name.length > strlen(again) && memcmp(name.text, again, strlen(again)) == 0);
+}
+
 /* Names the fields from `header`, after `unnamed` columns that it has no cell for. The rows of
  * data start at record `first`. */
 static sgmc_status use_header(const search *s, const sgmc_record *header, size_t unnamed,
@@ -164,10 +171,9 @@ static sgmc_status use_header(const search *s, const sgmc_record *header, size_t
         sgmc_cell name = i < unnamed ? sgmc_cell_of("") : header->cells[i - unnamed];
         if (name.length == 0 && stays_empty(s->preview, first, i))
             continue;
-        if (i == 0 && (name.length == 0 || sgmc_cell_is(name, "Unnamed: 0")))
-            sgmc_note(load->listener,
-                      "%s: the first column has no name, so it is left out as row names",
-                      load->request->path);
+        if ((i == 0 && name.length == 0) || stands_for_row_names(name))
+            sgmc_note(load->listener, "%s: column %zu has no name, so it is left out as row names",
+                      load->request->path, i + 1);
         else
             SGMC_TRY(name_field(load, &load->fields[i], name, header->start.line));
     }

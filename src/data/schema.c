@@ -1,5 +1,7 @@
 #include "data/schema.h"
 
+#include "data/cell.h"
+
 #include <stdint.h>
 
 static json_t *encode_column(const sgmc_column *column) {
@@ -151,6 +153,24 @@ sgmc_status sgmc_schema_decode(const json_t *json, sgmc_schema **schema, sgmc_er
         return SGMC_OUT_OF_MEMORY(error);
     return SGMC_FAIL(error, SGMC_BAD_DATA,
                      "the run file's description of its columns is damaged; sample again");
+}
+
+sgmc_status sgmc_schema_check_targets_vary(const sgmc_schema *schema, const char *path,
+                                           sgmc_error *error) {
+    for (size_t t = 0; t < schema->target_count; t++) {
+        const sgmc_column *target = &schema->targets[t];
+        const bool classes = target->level_count > 0;
+        if (classes ? target->level_rows[0] % schema->rows != 0 : target->sd > 0)
+            continue;
+        return SGMC_FAIL(
+            error, SGMC_BAD_DATA,
+            "%s, column '%s': the target is constant, %s in every row, so there is nothing to fit; "
+            "choose another --target, or add rows with other values",
+            path, target->name,
+            classes ? target->levels[target->level_rows[0] == 0]
+                    : sgmc_number_show(target->mean).text);
+    }
+    return SGMC_OK;
 }
 
 void sgmc_schema_destroy(sgmc_schema *schema) {

@@ -37,6 +37,9 @@ sgmc_schema *sgmc_schema_create(void);
 json_t *sgmc_schema_encode(const sgmc_schema *schema);
 /* Checks every field, since the JSON comes from a file. */
 sgmc_status sgmc_schema_decode(const json_t *json, sgmc_schema **schema, sgmc_error *error);
+/* Refuses a target that has one value only. `path` is for the message. */
+sgmc_status sgmc_schema_check_targets_vary(const sgmc_schema *schema, const char *path,
+                                           sgmc_error *error);
 void sgmc_schema_destroy(sgmc_schema *schema);
 
 #endif

@@ -85,11 +85,7 @@ static sgmc_status describe(const sgmc_model_kind *kind, const sgmc_options *opt
     if (!schema->numeric_count && !schema->factor_count)
         return SGMC_FAIL(error, SGMC_BAD_DATA, "%s: a network needs at least one feature",
                          options->data);
-    for (size_t t = 0; t < schema->target_count && !classes; t++)
-        if (!(schema->targets[t].sd > 0))
-            return SGMC_FAIL(error, SGMC_BAD_DATA,
-                             "%s: the target '%s' has one value only, so there is nothing to fit",
-                             options->data, schema->targets[t].name);
+    SGMC_TRY(sgmc_schema_check_targets_vary(schema, options->data, error));
     if (!options->no_standardize) {
         (schema->pixels ? standardize_together : standardize)(schema->numeric,
                                                               schema->numeric_count);

@@ -15,10 +15,9 @@ static sgmc_status describe(const sgmc_model_kind *kind, const sgmc_options *opt
                             const sgmc_listener *listener, json_t *description, sgmc_error *error) {
     (void)data;
     sgmc_column *target = &schema->targets[0];
-    if (kind->family == SGMC_GAUSSIAN && !(target->sd > 0))
-        return SGMC_FAIL(error, SGMC_BAD_DATA,
-                         "%s: the target '%s' has one value only, so there is nothing to fit",
-                         options->data, target->name);
+    /* Equal counts over different exposures do inform. A Gaussian's priors need the target's sd. */
+    if (kind->family == SGMC_GAUSSIAN || !(options->prior_only || options->offset))
+        SGMC_TRY(sgmc_schema_check_targets_vary(schema, options->data, error));
     if (options->offset && target->level_count > 2)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
                          "--offset has no meaning with more than two classes; drop it");

@@ -159,8 +159,12 @@ static sgmc_status export_run(exporter *work, const char *path, const char *outp
     if (!(work->window = sgmc_pool_take(pool, work->capacity, bytes)))
         return SGMC_OUT_OF_MEMORY(error);
     SGMC_TRY(sgmc_output_create(output, &path, 1, &work->output, error));
-    SGMC_TRY(has_extension(output, ".safetensors") ? write_safetensors(work, error)
-                                                   : write_csv(work, error));
+    const bool binary = has_extension(output, ".safetensors");
+    const sgmc_layout *layout = &work->header->layout;
+    SGMC_TRY(sgmc_output_expect(work->output,
+                                (double)(work->header->chains * work->draws) * (double)layout->size,
+                                binary ? layout->element : SGMC_LEAST_FIELD_BYTES, error));
+    SGMC_TRY(binary ? write_safetensors(work, error) : write_csv(work, error));
     return sgmc_output_commit(work->output, error);
 }
 

@@ -10,11 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
 
 enum { BUFFER_SIZE = 1 << 16 };
-static const double most_numbers = 1e11;
 
 struct sgmc_output {
     FILE *stream;
@@ -51,25 +48,8 @@ sgmc_status sgmc_output_create(const char *path, const char *const *inputs, size
 
 sgmc_status sgmc_output_expect(const sgmc_output *output, double numbers, size_t bytes,
                                sgmc_error *error) {
-    if (numbers > most_numbers)
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "the results would be %.3g numbers, and the limit is %g; ask for fewer, "
-                         "or split the data",
-                         numbers, most_numbers);
-    const int descriptor = fileno(output->stream);
-    struct stat file;
-    struct statvfs disk;
-    if (fstat(descriptor, &file) != 0 || !S_ISREG(file.st_mode) ||
-        fstatvfs(descriptor, &disk) != 0 || disk.f_blocks == 0)
-        return SGMC_OK;
-    const double need = numbers * (double)bytes,
-                 room = (double)disk.f_bavail * (double)disk.f_frsize;
-    if (need <= room)
-        return SGMC_OK;
-    return SGMC_FAIL(error, SGMC_BAD_FILE,
-                     "the results need at least %s, and their disk has %s free; write them "
-                     "elsewhere, or ask for fewer",
-                     sgmc_size_show(need).text, sgmc_size_show(room).text);
+    return sgmc_room_for_results(output->stream == stdout ? "/dev/stdout" : output->file.draft,
+                                 numbers, bytes, error);
 }
 
 static void drain(sgmc_output *output) {

@@ -12,8 +12,7 @@ typedef struct sgmc_output sgmc_output;
  * and may not be one of `inputs`, whose entries may be null. */
 sgmc_status sgmc_output_create(const char *path, const char *const *inputs, size_t input_count,
                                sgmc_output **output, sgmc_error *error);
-/* Refuses, before the work is done, results that are past the limit or that the disk has no room
- * for. A number takes `bytes` or more: in CSV, seldom less than SGMC_LEAST_FIELD_BYTES. */
+/* sgmc_room_for_results, for this output. A number in CSV takes SGMC_LEAST_FIELD_BYTES or more. */
 sgmc_status sgmc_output_expect(const sgmc_output *output, double numbers, size_t bytes,
                                sgmc_error *error);
 enum { SGMC_LEAST_FIELD_BYTES = 8 };

@@ -157,8 +157,12 @@ sgmc_status sgmc_predictive_get_draws(sgmc_predictive *predictive, size_t first,
 
 sgmc_status sgmc_predictive_fail_row(const sgmc_predictive *predictive, size_t row,
                                      sgmc_error *error) {
+    const sgmc_data *data = &predictive->data;
+    size_t dropped = 0;
+    while (dropped < data->gap_count && data->gaps[dropped] <= row)
+        dropped++;
     return SGMC_FAIL(error, SGMC_BAD_DATA,
                      "%s: the prediction for data row %zu overflows; look in that row for a value "
                      "far outside the training data, and check the run with 'sgmc summary'",
-                     predictive->inputs->data, predictive->earlier_rows + row + 1);
+                     predictive->inputs->data, predictive->earlier_rows + dropped + row + 1);
 }

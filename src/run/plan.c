@@ -1,6 +1,7 @@
 #include "run/plan.h"
 
 #include "core/path.h"
+#include "core/room.h"
 #include "data/shards.h"
 #include "run/sharing.h"
 
@@ -36,6 +37,7 @@ static sgmc_status check_options(const sgmc_team *team, const sgmc_options *opti
             " needs that many ranks, and this run has %d; start it with mpirun -np %" PRIu64
             ", or a multiple",
             options->ranks_per_chain.value, team->size, options->ranks_per_chain.value);
+    SGMC_TRY(sgmc_room_for_blas(error));
     if (!sgmc_team_leads(team))
         return SGMC_OK;
     if (sgmc_path_same(options->output, options->data) ||

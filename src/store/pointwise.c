@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "core/path.h"
+#include "core/room.h"
 #include "data/hdf5.h"
 
 #include <errno.h>
@@ -87,6 +88,8 @@ sgmc_status sgmc_pointwise_create(const char *path, size_t chains, size_t draws,
     for (size_t i = 0; i <= longest; i++)
         self->numbers[i] = (int64_t)i;
     SGMC_TRY(sgmc_replacement_begin(&self->replacement, path, error));
+    SGMC_TRY(sgmc_room_for_results(self->replacement.draft, (double)self->draws * (double)rows,
+                                   sizeof(double), error));
     errno = 0;
     return check(self, create_file(self), error);
 }
