@@ -39,7 +39,9 @@ def ulimit(megabytes):
 @pytest.fixture(scope="module")
 def least_megabytes():
     """About the smallest `ulimit -v` under which sgmc and its libraries load."""
-    return next(m for m in range(32, 4096, 16) if not run("--version", code=None, **ulimit(m)).returncode)
+    return next(
+        m for m in range(32, 4096, 16) if not run("--version", code=None, **ulimit(m)).returncode
+    )
 
 
 def test_columns():
@@ -90,7 +92,9 @@ def test_a_table_is_judged_by_its_start(least_megabytes):
     Path("data.csv").write_text("a,b,c,y\n" + "1,2,3,4\n" * 500_000)
     os.truncate("data.csv", 2 * 10**9)
     message = refusal("data.csv", *LINEAR, code=1, **ulimit(least_megabytes + 400))
-    assert re.search(rf"needs (8|7\.9\d|8\.0\d) GB of memory for about .*{SIZE} is available", message)
+    assert re.search(
+        rf"needs (8|7\.9\d|8\.0\d) GB of memory for about .*{SIZE} is available", message
+    )
 
 
 @limits_addresses
@@ -123,7 +127,14 @@ def test_every_limit_on_addresses_ends_in_results_or_a_message(least_megabytes, 
 
 
 def test_results():
-    sample(write_hdf5("old.h5", X=[1, 2, 3], y=[2, 1, 5]), "run.h5", "--model", "linear", "--draws", 25_000)
+    sample(
+        write_hdf5("old.h5", X=[1, 2, 3], y=[2, 1, 5]),
+        "run.h5",
+        "--model",
+        "linear",
+        "--draws",
+        25_000,
+    )
     rows = np.zeros(1_000_001, np.uint8)
     data = write_hdf5("new.h5", X=rows, y=rows)
     for words in [("predict", "--functions", 100_000, "-o"), ("evaluate", "--pointwise")]:
