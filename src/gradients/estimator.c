@@ -144,6 +144,10 @@ void sgmc_estimator_grow(sgmc_estimator *e, double factor) {
     forget_slabs(e, 0);
 }
 
+sgmc_shuffle *sgmc_estimator_shuffle(sgmc_estimator *e) {
+    return &e->shuffle;
+}
+
 size_t sgmc_estimator_rows(const sgmc_estimator *e) {
     return e->batch ? e->fixed + e->batch : e->design.data->rows;
 }

@@ -3,6 +3,7 @@
 #define SGMC_GRADIENTS_ESTIMATOR_H
 
 #include "gradients/fit.h"
+#include "gradients/shuffle.h"
 
 typedef struct sgmc_estimator sgmc_estimator;
 
@@ -17,6 +18,9 @@ bool sgmc_estimator_next_batch(sgmc_estimator *estimator, sgmc_random *random);
 
 /* Multiplies a control variate's batch, or turns to all rows once that is no dearer. */
 void sgmc_estimator_grow(sgmc_estimator *estimator, double factor);
+
+/* What deals the plain method's batches. */
+sgmc_shuffle *sgmc_estimator_shuffle(sgmc_estimator *estimator);
 
 /* The rows that an estimate stands on. */
 size_t sgmc_estimator_rows(const sgmc_estimator *estimator);

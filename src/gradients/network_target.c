@@ -292,6 +292,7 @@ static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) 
         .shuffle = sgmc_shuffle_create(problem->data->rows),
         .rows = SGMC_TAKE(pool, size_t, problem->batch),
         .part_precisions = SGMC_TAKE(pool, float, problem->parts.length)};
+    t->base.shuffle = &t->shuffle;
     if (problem->data->peers)
         t->relay = sgmc_relay_create(problem->data->peers, size, add_prior, t, pool);
     if (problem->sampled_scales)

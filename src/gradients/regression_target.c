@@ -139,6 +139,7 @@ static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) 
     if (pool->failed)
         return NULL;
     t->base.batch = t->estimator ? sgmc_estimator_rows(t->estimator) : 0;
+    t->base.shuffle = t->estimator ? sgmc_estimator_shuffle(t->estimator) : NULL;
     return &t->base;
 }
 

@@ -12,6 +12,11 @@ sgmc_shuffle sgmc_shuffle_create(size_t rows) {
     return (sgmc_shuffle){rows, {.height = height, .width = (int32_t)width}, .line = height};
 }
 
+void sgmc_shuffle_restart(sgmc_shuffle *s) {
+    s->line = s->grid.height;
+    s->column = 0;
+}
+
 static void permute_next_run(sgmc_shuffle *s, sgmc_random *random) {
     if (s->line == s->grid.height) {
         s->line = 0;

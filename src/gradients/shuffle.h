@@ -17,4 +17,7 @@ sgmc_shuffle sgmc_shuffle_create(size_t rows);
 /* The next `count` rows, running on into the next epoch. */
 void sgmc_shuffle_take(sgmc_shuffle *shuffle, sgmc_random *random, size_t count, size_t *rows);
 
+/* Starts a new epoch, so that the next rows are independent of the last. */
+void sgmc_shuffle_restart(sgmc_shuffle *shuffle);
+
 #endif

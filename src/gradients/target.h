@@ -5,6 +5,7 @@
 #define SGMC_GRADIENTS_TARGET_H
 
 #include "gradients/frame.h"
+#include "gradients/shuffle.h"
 #include "models/network.h"
 
 /* What is known of a posterior before any chain starts, whatever the model. */
@@ -96,10 +97,11 @@ struct sgmc_target {
     const sgmc_target_methods *methods;
     const sgmc_problem *problem;
     size_t size;
-    size_t batch;        /* the rows that an estimate stands on */
-    uint64_t gradients;  /* evaluations so far */
-    const char *failure; /* why the last energy was not finite, if the target knows */
-    float blur;          /* a network's: the sd of noise that next_batch adds to the features */
+    size_t batch;          /* the rows that an estimate stands on */
+    uint64_t gradients;    /* evaluations so far */
+    const char *failure;   /* why the last energy was not finite, if the target knows */
+    float blur;            /* a network's: the sd of noise that next_batch adds to the features */
+    sgmc_shuffle *shuffle; /* that deals the batches, if one does */
     /* Coordinates that should stay at zero until the rest have found the data. */
     size_t late_offset, late_count;
 };

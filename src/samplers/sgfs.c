@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { USUAL_FULL = 64, MOST_FULL = 1000, WORK = 8 };
+enum { USUAL_FULL = 300, MOST_FULL = 1000, WORK = 8 };
 enum { DIAGONAL, GRADIENT = DIAGONAL, NORMALS, VECTORS };
 /* F forgets its start, and then settles: the step at time t has the weight `forgetting` / t. */
 static const double forgetting = 4, least_annealing_weight = 1e-3;
@@ -135,12 +135,17 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
                          "--fisher diagonal",
                          MOST_FULL, n);
     SGMC_TRY(sgmc_dynamics_plan(&dynamics, problem, recipe, error));
-    if (asked ? asked == SGMC_FISHER_FULL : problem->checked && n <= USUAL_FULL)
+    /* A tuned step is too small for F's correlations to matter. */
+    const bool usual = problem->checked && problem->options->step_size.given && n <= USUAL_FULL;
+    if (asked ? asked == SGMC_FISHER_FULL : usual)
         recipe->extra_state = n * (2 * n + 1 + WORK) * sizeof(double);
     return SGMC_OK;
 }
 
+/* Within an epoch the batches' noise cancels, which would leave the chain cold. */
 static void step(sgmc_walker *w) {
+    if (w->target->shuffle)
+        sgmc_shuffle_restart(w->target->shuffle);
     sgmc_dynamics_step(&dynamics, w);
 }
 

@@ -129,6 +129,7 @@ static size_t judge(recipe run) {
     sgmc_block blocks[] = {{.name = "sigma", .count = 1},
                            {"w1", 1, run.size - 1, 1, {{"unit", run.size - 1, NULL}}}};
     sgmc_run_header header = {
+        .sampler = "auto",
         .claim = run.claim,
         .chains = CHAINS,
         .draws = run.draws,

@@ -16,7 +16,7 @@ void stored_plan_fill(stored_plan *plan, sgmc_element element, size_t chains, si
         (sgmc_block){"w", 4, rows * columns, 2, {{"out", rows, NULL}, {"in", columns, NULL}}};
     plan->header = (sgmc_run_header){
         .command_line = "sgmc sample données.csv",
-        .sampler = "auto",
+        .sampler = "sgld",
         .blas_core = "core",
         .instruction_set = "baseline",
         .seed = UINT64_MAX - 7,
