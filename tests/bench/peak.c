@@ -28,7 +28,8 @@ int main(void) {
             sums[0] += sums[i];
         for (int i = 0; i < BYTES / 4; i++)
             source = sums[0][i] / (2 * SUMS);
-        const double rate = 0.5e-9 * BYTES * SUMS * STEPS * CLOCKS_PER_SEC / (double)(clock() - start);
+        const double rate =
+            0.5e-9 * BYTES * SUMS * STEPS * CLOCKS_PER_SEC / (double)(clock() - start);
         best = rate > best ? rate : best;
     }
     printf("%.1f\n", best);
