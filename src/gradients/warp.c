@@ -1,5 +1,6 @@
 #include "gradients/warp.h"
 
+#include "core/memory.h"
 #include "core/normal.h"
 
 #include <math.h>
@@ -49,6 +50,11 @@ static bool march(side *out, sgmc_energy *energy, void *context, double start, d
     return false;
 }
 
+/* Cells divide u from -5 to 5, and the two at the ends take the rest. */
+static size_t cell_of(double u) {
+    return (size_t)SGMC_MAX(SGMC_MIN((u + 5) * (SGMC_WARP_CELLS / 10.0), SGMC_WARP_CELLS - 1), 0);
+}
+
 bool sgmc_warp_fit(sgmc_warp *warp, sgmc_energy *energy, void *context, double start,
                    double scale) {
     side below, above;
@@ -75,6 +81,9 @@ bool sgmc_warp_fit(sgmc_warp *warp, sgmc_energy *energy, void *context, double s
         warp->knots[i].slope = fmin(warp->knots[i].slope, 2.5 * secant);
         warp->knots[i + 1].slope = fmin(warp->knots[i + 1].slope, 2.5 * secant);
     }
+    for (size_t cell = 0, knot = 0; cell < SGMC_WARP_CELLS; warp->guide[cell++] = (uint16_t)knot)
+        while (knot + 1 < warp->count && cell_of(warp->knots[knot + 1].u) < cell)
+            knot++;
     return warp->count > 1;
 }
 
@@ -85,10 +94,9 @@ sgmc_warped sgmc_warp_apply(const sgmc_warp *warp, double u) {
         double slope = warp->knots[end].slope;
         return (sgmc_warped){warp->knots[end].x + slope * (u - warp->knots[end].u), slope, 0};
     }
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(u < warp->knots[middle].u ? &high : &low) = middle;
-    }
+    for (low = warp->guide[cell_of(u)]; warp->knots[low + 1].u <= u;)
+        low++;
+    high = low + 1;
     const double width = warp->knots[high].u - warp->knots[low].u;
     const double t = (u - warp->knots[low].u) / width;
     const double secant = (warp->knots[high].x - warp->knots[low].x) / width;

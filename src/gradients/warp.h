@@ -5,8 +5,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-enum { SGMC_WARP_KNOTS = 640 };
+enum { SGMC_WARP_CELLS = 256, SGMC_WARP_KNOTS = 640 };
 
 /* A cubic Hermite spline, straight beyond its ends. Plain data. */
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     struct {
         double u, x, slope;
     } knots[SGMC_WARP_KNOTS];
+    uint16_t guide[SGMC_WARP_CELLS]; /* a knot just below each cell of u, where a search starts */
 } sgmc_warp;
 
 typedef double sgmc_energy(void *context, double x);

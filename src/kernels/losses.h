@@ -5,6 +5,15 @@
 
 #include <stddef.h>
 
+/* One output of a regression. `targets` and `weights` need no padding. */
+typedef struct {
+    size_t count;
+    double label; /* y is 1 where the target is this class; with 0, y is the target itself */
+    const double *targets, *weights, *eta, *mean;
+    const double *cumulant; /* null to leave it out */
+    double *slopes;
+} sgmc_canonical;
+
 typedef struct {
     /* These two return the weighted sum of losses, and replace their inputs by its gradient. */
     /* Variance exp(log_variance) + floor; without the constant log(2 pi) / 2. */
@@ -18,6 +27,8 @@ typedef struct {
     /* `outputs` logits beside a baseline class whose logit is 0. */
     void (*softmax_cumulant)(size_t outputs, size_t count, const double *eta, size_t stride,
                              double *cumulant, double *mean);
+    /* Returns the weighted sum of A - y eta, and fills its slopes. Rows of weight 0 give 0. */
+    double (*canonical)(const sgmc_canonical *given);
 } sgmc_loss_kernels;
 
 #endif

@@ -75,8 +75,10 @@ void sgmc_slab_multiply(const sgmc_design *design, const sgmc_slab *slab, const 
     for (size_t k = 0; k < r->outputs; k++) {
         double *out = eta + k * SGMC_SLAB;
         const double *row = theta + k * r->width;
-        for (size_t i = 0; i < slab->count; i++)
-            out[i] = with_offsets ? slab->offsets[i] : 0;
+        if (with_offsets)
+            memcpy(out, slab->offsets, slab->count * sizeof *out);
+        else
+            memset(out, 0, slab->count * sizeof *out);
         for (size_t f = 0; f < design->model->schema->factor_count; f++)
             for (size_t i = 0; i < slab->count; i++) {
                 int32_t column = slab->columns[f * SGMC_SLAB + i];

@@ -140,14 +140,15 @@ static double canonical_loss(const sgmc_model *model, const sgmc_slab *slab,
     double loss = 0;
     sgmc_slab_cumulants(model, slab->count, values->eta, values->cumulants, values->means);
     for (size_t k = 0; k < model->regression->outputs; k++)
-        for (size_t i = 0, at = k * SGMC_SLAB; i < slab->count; i++, at++) {
-            double y = counts ? slab->targets[i] : slab->targets[i] == (double)(k + 1);
-            double row = (k ? 0 : values->cumulants[i]) - y * values->eta[at];
-            /* Not a product with 0, which an infinite rate would turn into NaN. */
-            values->slopes[at] =
-                slab->weights[i] > 0 ? slab->weights[i] * (values->means[at] - y) : 0;
-            loss += slab->weights[i] > 0 ? slab->weights[i] * row : 0;
-        }
+        loss += model->kernels->losses->canonical(
+            &(sgmc_canonical){.count = slab->count,
+                              .label = counts ? 0 : (double)(k + 1),
+                              .targets = slab->targets,
+                              .weights = slab->weights,
+                              .eta = values->eta + k * SGMC_SLAB,
+                              .mean = values->means + k * SGMC_SLAB,
+                              .cumulant = k ? NULL : values->cumulants,
+                              .slopes = values->slopes + k * SGMC_SLAB});
     return loss;
 }
 

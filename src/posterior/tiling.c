@@ -7,6 +7,7 @@ enum {
     STRIPS_PER_THREAD = 4,
     TILE_CELLS = 1 << 20, /* rows times draws that repay starting a thread */
     LONG_STRIP = 256,
+    NETWORK_STRIP = 128,     /* the rows that a network keeps loaded from one draw to the next */
     CACHE_BYTES = 4 << 20,   /* a strip of this size is still in the cache when it is summarised */
     LARGE_DRAW = 64 << 10,   /* fetching a draw costs enough to call for long strips */
     READING_BYTES = 4 << 20, /* reads of this size run at the file's full speed */
@@ -18,7 +19,7 @@ static size_t clamp(size_t value, size_t low, size_t high) {
 
 sgmc_tiling sgmc_tiling_choose(sgmc_workload work, size_t budget) {
     size_t strip = CACHE_BYTES / work.row_bytes / SHORT_STRIP * SHORT_STRIP;
-    strip = work.draw_bytes >= LARGE_DRAW ? LONG_STRIP : clamp(strip, SHORT_STRIP, LONG_STRIP);
+    strip = work.draw_bytes >= LARGE_DRAW ? NETWORK_STRIP : clamp(strip, SHORT_STRIP, LONG_STRIP);
     strip = SGMC_MIN(strip, sgmc_round_up(work.rows / work.threads + 1, SHORT_STRIP));
     strip = clamp(SGMC_MIN(strip, budget / 4 / work.row_bytes), 1, work.rows);
     size_t strip_bytes = strip * work.row_bytes;
