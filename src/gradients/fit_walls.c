@@ -13,6 +13,8 @@
 
 /* A normal joins a wall above this cosine; it starts one if this much of it is new. */
 static const double parallel = 0.9, least_novelty = 0.6;
+/* Oblique coordinates are correlated, which only a sharp wall repays. */
+static const double gentle_spread = 3, gentle_novelty = 0.97;
 
 typedef struct {
     size_t row, wall;
@@ -51,7 +53,8 @@ static void find_normal(sgmc_fitter *f, const sgmc_wall *wall, double *row, doub
 }
 
 /* Adds the candidate, whose normal lies after the last wall's, to a wall old or new, or to none. */
-static void place(wall_set *set, size_t row) {
+static void place(wall_set *set, const sgmc_wall *candidate) {
+    const size_t row = candidate->row;
     const size_t size = set->fitter->n;
     const int n = (int)size, count = (int)set->count;
     double *normal = set->normals + set->count * size, *novel = set->orthogonal + set->count * size;
@@ -69,7 +72,7 @@ static void place(wall_set *set, size_t row) {
         cblas_dgemv(CblasColMajor, CblasNoTrans, n, count, -1, set->orthogonal, n, set->overlaps, 1,
                     1, novel, 1);
         const double novelty = cblas_dnrm2(n, novel, 1);
-        if (!(novelty > least_novelty))
+        if (!(novelty > (candidate->spread < gentle_spread ? gentle_novelty : least_novelty)))
             return;
         cblas_dscal(n, 1 / novelty, novel, 1);
         set->count++;
@@ -204,7 +207,7 @@ static sgmc_status straighten(sgmc_fitter *f, const sgmc_wall *walls, size_t cou
         return SGMC_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
         find_normal(f, &walls[i], row, set.normals + set.count * f->n);
-        place(&set, walls[i].row);
+        place(&set, &walls[i]);
     }
     if (!set.count)
         return SGMC_OK;
