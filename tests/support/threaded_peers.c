@@ -39,7 +39,6 @@ static void add_all(const meeting *m, size_t peers, sgmc_element element, size_t
 
 static void sum(sgmc_peers *peers, sgmc_element element, void *values, size_t count) {
     meeting *m = ((member *)peers)->meeting;
-    pthread_mutex_lock(&m->lock);
     const size_t round = m->round;
     m->values[peers->index] = values;
     m->bytes[peers->index] = count * element;
@@ -51,14 +50,13 @@ static void sum(sgmc_peers *peers, sgmc_element element, void *values, size_t co
     }
     while (m->round == round && !m->left)
         pthread_cond_wait(&m->changed, &m->lock);
-    pthread_mutex_unlock(&m->lock);
 }
 
 static void *take_part(void *argument) {
     member *self = argument;
     meeting *m = self->meeting;
-    m->work(&self->peers, m->context);
     pthread_mutex_lock(&m->lock);
+    m->work(&self->peers, m->context);
     m->left = true;
     pthread_cond_broadcast(&m->changed);
     pthread_mutex_unlock(&m->lock);

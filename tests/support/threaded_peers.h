@@ -7,7 +7,7 @@
 enum { MOST_PEERS = 8 };
 
 /* Runs `work` once for each of `count` peers, and waits for all. Once one has returned, the others'
- * sums do nothing. `work` must leave Check's assertions to its caller. */
+ * sums do nothing. They take turns from sum to sum, so `work` need not be safe for threads. */
 void run_peers(size_t count, void (*work)(sgmc_peers *peers, void *context), void *context);
 
 #endif
