@@ -55,6 +55,20 @@ def evaluate(run_file: Path | str, data: Path | str, *options: object) -> dict[s
     return json.loads(run("evaluate", run_file, data, *options, "--json").stdout)
 
 
+def contents(run_file: Path | str) -> dict[str, bytes]:
+    """The bytes of every dataset of results: all but times and checkpoints."""
+    found = {}
+
+    def visit(name: str, item: object) -> None:
+        varies = "seconds" in name or name.startswith("checkpoint")
+        if isinstance(item, h5py.Dataset) and item.dtype.kind in "fiu" and not varies:
+            found[name] = np.asarray(item[()]).tobytes()
+
+    with h5py.File(run_file) as file:
+        file.visititems(visit)
+    return found
+
+
 def write_table(path: Path | str, columns: Mapping[str, ArrayLike]) -> Path:
     """Writes a CSV file with a header, whose numbers read back exactly, and returns its path."""
     with open(path, "w", newline="", encoding="utf-8") as file:

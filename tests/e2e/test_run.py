@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import BINARY, command, run, sample, summary, write_table
+from harness import BINARY, command, contents, run, sample, summary, write_table
 
 LINEAR = ["--model", "linear", "--target", "y"]
 ENDLESS = ["--model", "mlp:5", "--target", "y", "--sampler", "sgld", "--chains", 2]
@@ -26,19 +26,6 @@ def table(scratch):
     a, noise = rng.normal(size=(2, 300))
     columns = {"a": a, "g": rng.choice(list("uvw"), 300), "y": 1 + 2 * a + noise}
     write_table("data.csv", columns)
-
-
-def contents(path):
-    """The bytes of every dataset that does not hold a time."""
-    found = {}
-
-    def visit(name, item):
-        if isinstance(item, h5py.Dataset) and item.dtype.kind in "fiu" and "seconds" not in name:
-            found[name] = np.asarray(item[()]).tobytes()
-
-    with h5py.File(path) as file:
-        file.visititems(visit)
-    return found
 
 
 def tall_logistic():
