@@ -15,6 +15,8 @@
 static const double parallel = 0.9, least_novelty = 0.6;
 /* Oblique coordinates are correlated, which only a sharp wall repays. */
 static const double gentle_spread = 3, gentle_novelty = 0.97;
+/* Nor is a gentle one worth more multiply-adds than this, in all. */
+static const double gentle_work = 3e8;
 
 typedef struct {
     size_t row, wall;
@@ -205,7 +207,10 @@ static sgmc_status straighten(sgmc_fitter *f, const sgmc_wall *walls, size_t cou
     double *row = SGMC_TAKE(&f->pool, double, f->n);
     if (f->pool.failed)
         return SGMC_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < count; i++) {
+    double work = 0;
+    for (size_t i = 0; i < count && (walls[i].spread >= gentle_spread || work < gentle_work); i++) {
+        work += (double)(f->n * (f->model->regression->outputs * f->model->regression->dense +
+                                 3 * set.count));
         find_normal(f, &walls[i], row, set.normals + set.count * f->n);
         place(&set, &walls[i]);
     }
