@@ -1,5 +1,7 @@
 #include "data/hdf5.h"
 
+#include "core/room.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +22,8 @@ static int read_failure(const char *path) {
 }
 
 sgmc_status sgmc_hdf5_open(const char *path, hid_t *file, sgmc_error *error) {
+    /* Starved of memory, HDF5 fails as if the file were damaged. */
+    SGMC_TRY(sgmc_room_require(1e6, "opening an HDF5 file", "allow more memory", error));
     sgmc_hdf5_setup();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_file_locking(access, false, true);

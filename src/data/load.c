@@ -88,10 +88,11 @@ static sgmc_status too_large(const sgmc_load *load, size_t rows, double bytes, d
     return SGMC_FAIL(
         load->error, SGMC_FAILED,
         "%s needs %s of memory for %s%zu rows of %zu columns, and %s is available; "
-        "allow more memory, or %s",
+        "allow more, %s",
         load->request->path, sgmc_size_show(bytes).text, load->table ? "about " : "", rows,
         load->field_count - load->widths[SGMC_ROLE_NONE], sgmc_size_show(room).text,
-        load->like ? "split the file" : "use fewer columns, or --ranks-per-chain across nodes");
+        load->like ? "or split the file"
+                   : "use fewer columns, or spread it over nodes with --ranks-per-chain");
 }
 
 sgmc_status sgmc_load_reserve(sgmc_load *load, size_t rows, size_t spare) {
@@ -107,7 +108,7 @@ sgmc_status sgmc_load_reserve(sgmc_load *load, size_t rows, size_t spare) {
     const double bytes = row_bytes * (double)rows;
     double room = INFINITY;
     if (bytes + row_bytes * (double)spare > SURELY_FITS) {
-        room = sgmc_room_to_move(row_bytes * (double)data->rows);
+        room = fmax(sgmc_room_to_move(row_bytes * (double)data->rows), SURELY_FITS);
         if (bytes > room)
             return too_large(load, rows, bytes, room);
         spare = (size_t)fmin((double)spare, (room - bytes) / row_bytes);
