@@ -21,8 +21,12 @@ static sgmc_status read_input(sgmc_load *load, sgmc_input *input) {
 }
 
 static sgmc_status read_file(sgmc_load *load) {
+    const char *path = load->request->path;
+    load->renamed = *load->request;
+    load->renamed.path = sgmc_input_name(path);
+    load->request = &load->renamed;
     sgmc_input input;
-    sgmc_status status = sgmc_input_open(&input, load->request->path, load->error);
+    sgmc_status status = sgmc_input_open(&input, path, load->error);
     if (status == SGMC_OK)
         status = read_input(load, &input);
     sgmc_input_close(&input);
@@ -30,13 +34,13 @@ static sgmc_status read_file(sgmc_load *load) {
 }
 
 static sgmc_status read_rows(sgmc_load *load) {
-    const char *path = load->request->path;
     *load->data = (sgmc_data){.peers = load->request->peers};
     load->mark = '.';
     load->source = json_object();
     if (!load->source)
         return SGMC_OUT_OF_MEMORY(load->error);
     SGMC_TRY(load->request->given ? sgmc_given_read(load) : read_file(load));
+    const char *path = load->request->path;
     size_t rows = load->data->rows;
     if (sgmc_peers_least(load->data->peers, rows) != rows)
         return SGMC_FAIL(load->error, SGMC_BAD_DATA, "%s differs from node to node; copy it again",

@@ -56,23 +56,19 @@ static const char *foreign_format(const sgmc_input *input) {
         {"\xFE\xFF", "UTF-16 text"},
         {"PK\x03\x04", "a spreadsheet (.xlsx, .ods) or a zip archive"},
         {"\xD0\xCF\x11\xE0", "a spreadsheet (.xls)"},
-        {"PAR1\x15", "a Parquet file"},
-        {"\x93NUMPY", "a NumPy file"},
-        {"BZh91AY", "compressed with bzip2"},
-        {"\xFD\x37zXZ", "compressed with xz"},
-        {"\x28\xB5\x2F\xFD", "compressed with zstd"},
     };
     for (size_t i = 0; i < SGMC_COUNT(formats); i++) {
         if (has_magic(input, 0, formats[i].magic))
             return formats[i].name;
     }
-    return memchr(input->head, '\0', input->head_size) ? "binary data or UTF-16 text" : NULL;
+    return memchr(input->head, '\0', input->head_size) ? "binary data, an archive or UTF-16 text"
+                                                       : NULL;
 }
 
 static sgmc_status tell_format(sgmc_input *input, sgmc_error *error) {
     if (is_hdf5(input)) {
         input->format = SGMC_FORMAT_HDF5;
-        if (!gzdirect(input->file) || input->file_size == 0 || strcmp(input->path, "-") == 0)
+        if (!gzdirect(input->file) || input->file_size == 0 || input->standard)
             return SGMC_FAIL(error, SGMC_BAD_DATA,
                              "%s is HDF5, which cannot be read through gzip or a pipe; give the "
                              "name of the plain file",
@@ -90,13 +86,20 @@ static sgmc_status tell_format(sgmc_input *input, sgmc_error *error) {
 }
 
 static sgmc_status unreadable(const char *path, int code, sgmc_error *error) {
-    return SGMC_FAIL(error, SGMC_BAD_FILE, "cannot read %s: %s", path, strerror(code));
+    const bool lost = code == ENOENT && strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+    return SGMC_FAIL(error, SGMC_BAD_FILE, "cannot read %s: %s%s", path, strerror(code),
+                     lost ? "; mpirun does not pass <(...) on, so pipe the data in and name it -"
+                          : "");
+}
+
+const char *sgmc_input_name(const char *path) {
+    return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
 sgmc_status sgmc_input_open(sgmc_input *input, const char *path, sgmc_error *error) {
-    *input = (sgmc_input){.path = path};
-    int descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                            : open(path, O_RDONLY | O_CLOEXEC);
+    *input = (sgmc_input){.path = sgmc_input_name(path), .standard = strcmp(path, "-") == 0};
+    int descriptor = input->standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                     : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return unreadable(path, errno, error);
     struct stat info;

@@ -10,7 +10,8 @@
 typedef enum { SGMC_FORMAT_TABLE, SGMC_FORMAT_HDF5, SGMC_FORMAT_IDX } sgmc_format;
 
 typedef struct {
-    const char *path;
+    const char *path; /* for messages */
+    bool standard;
     sgmc_format format;
     gzFile file;
     size_t file_size;             /* 0 for a pipe */
@@ -19,6 +20,9 @@ typedef struct {
     char head[4096];
     size_t head_size, head_used;
 } sgmc_input;
+
+/* What messages call the file. */
+const char *sgmc_input_name(const char *path);
 
 /* The path "-" is standard input. A format that cannot be read is an error. Close the input
  * whatever this returns. */

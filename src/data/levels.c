@@ -123,13 +123,14 @@ static sgmc_excerpt show(const spelling *s) {
     return sgmc_cell_show(sgmc_cell_of(s->text));
 }
 
-/* The first rows may have been text in a column that is mostly numbers. */
+/* The first rows may have been text in a column of numbers, or most may be, as with "<0.1". */
 static sgmc_status refuse_stray_words(const census *c) {
     const spelling *word = NULL;
-    size_t numbers = 0, number_rows = 0;
+    size_t numbers = 0, number_rows = 0, fractions = 0;
     for (size_t i = 0; i < c->count; i++) {
         if (c->spellings[i].meaning == NUMBER) {
             numbers++;
+            fractions += c->spellings[i].value != floor(c->spellings[i].value);
             number_rows += c->spellings[i].rows;
         } else if (!word) {
             word = &c->spellings[i];
@@ -137,10 +138,10 @@ static sgmc_status refuse_stray_words(const census *c) {
     }
     bool mostly_numbers =
         2 * number_rows >= c->load->data->rows || (numbers > FEW_LEVELS && 2 * numbers > c->count);
-    if (!word || !mostly_numbers)
+    if (!word || !(mostly_numbers || fractions > 1))
         return SGMC_OK;
     return SGMC_BAD_CELL(c->load, c->field, first_row(c, word),
-                         "'%s' is not a number, but most of the column's values are; correct it, "
+                         "'%s' is not a number, but others in the column are; correct it, "
                          "or name the column in --drop or --categorical",
                          show(word).text);
 }

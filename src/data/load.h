@@ -37,7 +37,8 @@ typedef struct {
 
 typedef struct {
     const sgmc_data_request *request;
-    const sgmc_schema *like; /* null in training */
+    sgmc_data_request renamed; /* the same, once its path is only for messages */
+    const sgmc_schema *like;   /* null in training */
     bool with_targets;
     const sgmc_listener *listener;
     sgmc_error *error;

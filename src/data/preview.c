@@ -126,7 +126,8 @@ static candidate assess(const sgmc_preview *preview, char separator) {
             continue;
         size_t found = 0;
         for (size_t j = 0; j < record->filled; j++)
-            found += sgmc_preview_kind(preview, record->cells[j]) == SGMC_CELL_NUMBER;
+            found += sgmc_preview_kind(preview, record->cells[j]) == SGMC_CELL_NUMBER ||
+                     sgmc_cell_is_grouped(record->cells[j], ',');
         /* The header and the title say nothing of how clean the numbers are. */
         cells += found ? record->filled : 0;
         rows += found > 0;

@@ -55,6 +55,8 @@ static const struct {
     {"x,y\n\"a\nb\",2\nc,z\n", "line 4, column 2", 0},
     {"x,y\n5%,2\n5%,3\n", "percent", 0},
     {"x;y\n1,234;2\n12;3\n", "thousands", 0},
+    {"x;y\n1,234;2,345\n2,111;3,456\n", "line 2, column 1 (x): '1,234'", 0},
+    {"x,y\n<0.1,2\n<0.1,3\n<0.1,1\n0.5,5\n0.7,1\n", "line 2, column 1 (x): '<0.1'", 0},
     {"x;y\n1.234;2\n12;3\n", "thousands", 0},
     {"x,y\ncaf\xE9,2\n", "line 2, column 1 (x): 'caf?' is not UTF-8", 0},
     {"\xE9,y\n1,2\n", "line 1, column 1: the name '?' is not UTF-8", 0},

@@ -197,6 +197,11 @@ def test_a_doubt_is_refused_with_its_place_and_the_way_out(clean, name):
         assert re.search(pattern, refusal(command, clean["run"], data))
 
 
+def test_a_fault_in_standard_input_is_placed():
+    message = run("sample", "-", *LINEAR, "-o", "r.h5", input=with_cell(Y, "NA"), code=65).stderr
+    assert "standard input, line 7, column 5 (y)" in message
+
+
 def test_quotes_hold_separators_and_line_breaks(clean):
     rows = changed([SITE], lambda c: c.replace("south", '"s, ""2"";\r\nannex"'))
     assert draws(write(text(rows)), *LINEAR) == clean["draws"]
