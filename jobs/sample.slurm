@@ -28,17 +28,17 @@ restarts=${SLURM_RESTART_COUNT:-0}
 
 # So that the ranks which are left do not wait for one that has died.
 export SLURM_KILL_BAD_EXIT=1
-"${launcher[@]}" "${SGMC:-sgmc}" sample "${arguments[@]}" --resume &
-ranks=$!
 # USR1 warns of the time limit, and both launchers pass it on. Slurm sends TERM to the ranks itself.
-trap 'interrupted=true; kill -USR1 $ranks' USR1
-trap 'interrupted=true' TERM
-interrupted=true
-while $interrupted; do
-    interrupted=false
-    wait $ranks
-    status=$?
+trap 'kill -USR1 $!' USR1
+trap : TERM
+"${launcher[@]}" "${SGMC:-sgmc}" sample "${arguments[@]}" --resume &
+# A signal that interrupts `wait` as the launcher ends can lose its status.
+while kill -0 $! 2>/dev/null; do
+    sleep 0.2
 done
+trap '' USR1 TERM
+wait $!
+status=$?
 
 # A job that was cancelled must stay so, and Slurm itself requeues one that it has pre-empted.
 if ((status == stopped)) && [[ $(squeue --noheader --jobs "$job" --format %T) == RUNNING ]]; then
