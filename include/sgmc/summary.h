@@ -56,6 +56,17 @@ sgmc_status sgmc_summary_create(const char *path, sgmc_summary **summary, sgmc_e
 /* Accepts null. */
 void sgmc_summary_destroy(sgmc_summary *summary);
 
+/* Of a Gaussian process's training rows, at its kernel or at the geometric mean of its kernels. */
+typedef struct {
+    size_t rows; /* 0 for any other run, for --prior-only, and before the first draw */
+    double log_marginal_likelihood; /* the sum of the three terms */
+    double data_fit, complexity, constant;
+} sgmc_marginal_likelihood;
+
+/* It is no part of a summary because it takes a factorisation: rows^3 / 6 multiply-adds. */
+sgmc_status sgmc_marginal_likelihood_find(const char *path, sgmc_marginal_likelihood *found,
+                                          sgmc_error *error);
+
 #ifdef __cplusplus
 }
 #endif

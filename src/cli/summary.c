@@ -1,9 +1,8 @@
 /* sgmc summary */
 #include "cli/command.h"
+#include "cli/print.h"
 #include "cli/run_argument.h"
 
-#include <ctype.h>
-#include <jansson.h>
 #include <math.h>
 #include <sgmc/summary.h>
 #include <stdio.h>
@@ -28,16 +27,10 @@ static const char *verdict_of(const sgmc_summary *summary) {
     return summary->problems.count ? "suspect" : "ok";
 }
 
-/* Names come from users' files: control characters in them must not reach a terminal. */
-static void print_plain(const char *text, FILE *stream) {
-    for (; *text; text++)
-        putc(iscntrl((unsigned char)*text) ? '?' : *text, stream);
-}
-
 static void print_remarks(const char *label, const sgmc_remarks *remarks, FILE *stream) {
     for (size_t i = 0; i < remarks->count; i++) {
         fprintf(stream, "  %s: ", label);
-        print_plain(remarks->lines[i], stream);
+        cli_print_plain(remarks->lines[i], stream);
         putc('\n', stream);
     }
 }
@@ -70,7 +63,7 @@ static int widen(int width, const char *name) {
 }
 
 static void print_name(const char *name, int width) {
-    print_plain(name, stdout);
+    cli_print_plain(name, stdout);
     printf("%*s", (int)fmax(width - width_of(name), 0), "");
 }
 
@@ -123,7 +116,7 @@ static void print_checks(const sgmc_summary *summary, int width) {
                summary->probe_r_hat, summary->probe_ess);
 }
 
-static void print_text(const sgmc_summary *summary) {
+static void print_text(const sgmc_summary *summary, const sgmc_marginal_likelihood *evidence) {
     int width = width_of("temperature");
     for (size_t i = 0; i < summary->parameter_count; i++)
         width = widen(width, summary->parameters[i].name);
@@ -135,14 +128,15 @@ static void print_text(const sgmc_summary *summary) {
         print_name(summary->parameters[i].name, width);
         print_estimate(&summary->parameters[i]);
     }
+    if (evidence->rows)
+        printf("\nlog marginal likelihood of %zu rows: %.10g\n  data fit %.10g, complexity %.10g, "
+               "constant %.10g\n",
+               evidence->rows, evidence->log_marginal_likelihood, evidence->data_fit,
+               evidence->complexity, evidence->constant);
     print_checks(summary, width);
     print_noise(&summary->gradient_noise);
     putchar('\n');
     print_verdict(summary, stdout);
-}
-
-static json_t *number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
 }
 
 static json_t *encode_remarks(const sgmc_remarks *remarks, int *failed) {
@@ -157,10 +151,11 @@ static json_t *encode_parameters(const sgmc_summary *summary, int *failed) {
     for (size_t i = 0; i < summary->parameter_count; i++) {
         const sgmc_estimate *found = &summary->parameters[i];
         json_t *figures = json_pack(
-            "{so so so so so so so so so}", "mean", number(found->mean), "sd", number(found->sd),
-            "q5", number(found->q5), "q50", number(found->q50), "q95", number(found->q95),
-            "mcse_mean", number(found->mcse_mean), "ess_bulk", number(found->ess_bulk), "ess_tail",
-            number(found->ess_tail), "r_hat", number(found->r_hat));
+            "{so so so so so so so so so}", "mean", cli_json_number(found->mean), "sd",
+            cli_json_number(found->sd), "q5", cli_json_number(found->q5), "q50",
+            cli_json_number(found->q50), "q95", cli_json_number(found->q95), "mcse_mean",
+            cli_json_number(found->mcse_mean), "ess_bulk", cli_json_number(found->ess_bulk),
+            "ess_tail", cli_json_number(found->ess_tail), "r_hat", cli_json_number(found->r_hat));
         *failed |= json_object_set_new(object, found->name, figures);
     }
     return object;
@@ -170,15 +165,24 @@ static json_t *encode_temperatures(const sgmc_summary *summary, int *failed) {
     json_t *object = json_object();
     for (size_t i = 0; i < summary->part_count; i++) {
         const sgmc_temperatures *found = &summary->temperatures[i];
-        *failed |=
-            json_object_set_new(object, found->part,
-                                json_pack("{so so}", "kinetic", number(found->kinetic),
-                                          "configurational", number(found->configurational)));
+        *failed |= json_object_set_new(object, found->part,
+                                       json_pack("{so so}", "kinetic",
+                                                 cli_json_number(found->kinetic), "configurational",
+                                                 cli_json_number(found->configurational)));
     }
     return object;
 }
 
-static sgmc_status print_json(const sgmc_summary *summary, sgmc_error *error) {
+static int add_evidence(const sgmc_marginal_likelihood *evidence, json_t *root) {
+    return json_object_update_new(
+        root,
+        json_pack("{sf s{sf sf sf}}", "log_marginal_likelihood", evidence->log_marginal_likelihood,
+                  "marginal_likelihood_terms", "data_fit", evidence->data_fit, "complexity",
+                  evidence->complexity, "constant", evidence->constant));
+}
+
+static sgmc_status print_json(const sgmc_summary *summary, const sgmc_marginal_likelihood *evidence,
+                              sgmc_error *error) {
     int failed = 0;
     json_t *problems = encode_remarks(&summary->problems, &failed);
     json_t *notes = encode_remarks(&summary->notes, &failed);
@@ -189,19 +193,14 @@ static sgmc_status print_json(const sgmc_summary *summary, sgmc_error *error) {
         "{ss so so sI sI sb so so s{so so} s{so so} s{so so so}}", "verdict", verdict_of(summary),
         "problems", problems, "notes", notes, "chains", (json_int_t)summary->chains, "draws",
         (json_int_t)summary->draws, "finished", summary->finished, "parameters", parameters,
-        "temperatures", temperatures, "stein", "gradient", number(summary->stein_gradient),
-        "spread", number(summary->stein_spread), "probe", "r_hat", number(summary->probe_r_hat),
-        "ess_bulk", number(summary->probe_ess), "gradient_noise", "sd", number(noise->sd),
-        "anisotropy", number(noise->anisotropy), "tail_index", number(noise->tail_index));
-    if (failed || !root) {
-        json_decref(root);
-        snprintf(error->message, sizeof error->message, "out of memory");
-        return SGMC_FAILED;
-    }
-    json_dumpf(root, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(root);
-    return SGMC_OK;
+        "temperatures", temperatures, "stein", "gradient", cli_json_number(summary->stein_gradient),
+        "spread", cli_json_number(summary->stein_spread), "probe", "r_hat",
+        cli_json_number(summary->probe_r_hat), "ess_bulk", cli_json_number(summary->probe_ess),
+        "gradient_noise", "sd", cli_json_number(noise->sd), "anisotropy",
+        cli_json_number(noise->anisotropy), "tail_index", cli_json_number(noise->tail_index));
+    if (evidence->rows)
+        failed |= add_evidence(evidence, root);
+    return cli_print_json(root, failed, error);
 }
 
 static sgmc_status run(int argc, char **argv, sgmc_error *error) {
@@ -224,10 +223,16 @@ static sgmc_status run(int argc, char **argv, sgmc_error *error) {
     sgmc_status status = sgmc_summary_create(parsed.path, &summary, error);
     if (status != SGMC_OK)
         return status;
-    if (parsed.json)
-        status = print_json(summary, error);
-    else
-        print_text(summary);
+    sgmc_marginal_likelihood evidence;
+    status = sgmc_marginal_likelihood_find(parsed.path, &evidence, error);
+    if (status == SGMC_FAILED) { /* too little memory for that is no reason to withhold the rest */
+        cli_listener.note(NULL, error->message);
+        status = SGMC_OK;
+    }
+    if (status == SGMC_OK && parsed.json)
+        status = print_json(summary, &evidence, error);
+    else if (status == SGMC_OK)
+        print_text(summary, &evidence);
     if (status == SGMC_OK && parsed.check && summary->problems.count) {
         fflush(stdout);
         snprintf(error->message, sizeof error->message, "the run is suspect: %s",

@@ -85,6 +85,11 @@ static const option table[] = {
     {{"prior-sigma", "PRIOR", "on linear's sigma, cut at zero; also exponential(rate)"},
      TEXT(prior_sigma),
      .needs = SGMC_HAS_PRIOR | SGMC_HAS_SIGMA_PRIOR},
+    {{"kernel", "SPEC",
+      "gp's: any of lengthscale=L,signal_sd=S,noise_sd=N fixes those; optimize or sample finds the "
+      "rest (default: sample up to 500 rows)"},
+     TEXT(kernel),
+     .needs = SGMC_HAS_KERNEL},
     {{"prior-only", NULL, "ignore the targets and sample the prior"},
      SWITCH(prior_only),
      .needs = SGMC_HAS_POSTERIOR},

@@ -16,8 +16,9 @@ enum {
     SGMC_HAS_COEFFICIENTS = 1 << 0,
     SGMC_HAS_LAYERS = 1 << 1,
     SGMC_HAS_SIGMA_PRIOR = 1 << 2,
+    SGMC_HAS_KERNEL = 1 << 18,
     SGMC_HAS_ARGUMENTS = 1 << 19,
-    SGMC_MODEL_TRAITS = ((1 << 3) - 1) | SGMC_HAS_ARGUMENTS,
+    SGMC_MODEL_TRAITS = ((1 << 3) - 1) | SGMC_HAS_KERNEL | SGMC_HAS_ARGUMENTS,
     SGMC_HAS_PRIOR = 1 << 24,
     SGMC_HAS_THINNING = 1 << 25,
     SGMC_HAS_POSTERIOR = 1 << 3 | SGMC_HAS_PRIOR | SGMC_HAS_THINNING, /* it samples one */
@@ -71,7 +72,7 @@ struct sgmc_options {
     const char *command_line;
     const char *data, *output, *model, *sampler;
     const char *target, *labels, *features, *drop, *categorical, *offset, *weights;
-    const char *prior, *prior_intercept, *prior_sigma;
+    const char *prior, *prior_intercept, *prior_sigma, *kernel;
     bool header, no_header, drop_missing, no_intercept, no_standardize, prior_only, force;
     int likelihood, activation, init, gradient, precondition, schedule;
     sgmc_whole chains, draws, warmup, thin, batch, seed, ranks_per_chain, swag_rank;

@@ -88,7 +88,7 @@ sgmc_status sgmc_data_drop_copies(sgmc_data *data, sgmc_schema *schema,
                                           : SGMC_OK;
     if (data->rows < schema->rows)
         sgmc_note(listener,
-                  "%zu rows are exact copies of others and count once, or the network would take "
+                  "%zu rows are exact copies of others and count once, or the model would take "
                   "them for noiseless; to count them all, give --weights a column of ones",
                   schema->rows - data->rows);
     schema->rows = data->rows;

@@ -31,6 +31,12 @@ typedef struct {
     sgmc_pool pool;
 } sgmc_schema;
 
+/* The numeric features, and then the factors. */
+static inline const sgmc_column *sgmc_schema_feature(const sgmc_schema *schema, size_t index) {
+    return index < schema->numeric_count ? &schema->numeric[index]
+                                         : &schema->factors[index - schema->numeric_count];
+}
+
 /* An empty schema that lies in its own pool, or null. */
 sgmc_schema *sgmc_schema_create(void);
 /* A new reference, or null when out of memory. Decoding it gives every double back exactly. */

@@ -13,11 +13,12 @@ sgmc_status sgmc_problem_reserve_parts(sgmc_problem *problem, size_t count, sgmc
 
 sgmc_status sgmc_problem_create(const sgmc_options *options, const sgmc_model *model,
                                 const sgmc_data *data, sgmc_problem *problem, sgmc_error *error) {
-    *problem = (sgmc_problem){.methods = forms[model->kind->form],
-                              .options = options,
-                              .model = model,
-                              .data = data,
-                              .size = model->layout.size};
+    *problem =
+        (sgmc_problem){.methods = model->settled ? &sgmc_point_problem : forms[model->kind->form],
+                       .options = options,
+                       .model = model,
+                       .data = data,
+                       .size = model->layout.size};
     return problem->methods->create(problem, error);
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     sgmc_priors priors; /* a regression's */
     sgmc_fit fit;       /* likewise; filled by methods->fit */
     sgmc_prior prior;   /* a network's --prior */
+    double *point;      /* a settled model's draw */
 
     /* Chosen by the sampler, before any target is made. */
     size_t batch;
@@ -129,7 +130,7 @@ struct sgmc_problem_methods {
     sgmc_target *(*create_target)(const sgmc_problem *problem, sgmc_pool *pool);
     void (*release)(sgmc_problem *problem); /* optional */
 };
-extern const sgmc_problem_methods sgmc_regression_problem, sgmc_network_problem;
+extern const sgmc_problem_methods sgmc_regression_problem, sgmc_network_problem, sgmc_point_problem;
 
 /* For `create`: makes room for the parts' labels and sizes. */
 sgmc_status sgmc_problem_reserve_parts(sgmc_problem *problem, size_t count, sgmc_error *error);

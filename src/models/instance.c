@@ -98,6 +98,7 @@ sgmc_instance *sgmc_instance_create(const sgmc_plugin *plugin, const json_t *des
                             .remembered = json_object(),
                             .pool = pool};
     sgmc_context_serve(&self->context);
+    self->schema = schema;
     show_columns(self, schema, views);
     plugin->create(&self->context);
     const size_t count = self->context.parameter_count;

@@ -12,6 +12,7 @@ enum { SGMC_MOST_PLUGIN_VALUES = 100000000 }; /* in a draw */
 typedef struct sgmc_instance {
     sgmc_plugin_context context; /* first, so that the context's functions can find the rest */
     const sgmc_plugin *plugin;
+    const sgmc_schema *schema;
     const sgmc_data *data;
     const json_t *description; /* the model's: "arguments", "remembered", and a built-in's own */
     const sgmc_layout *layout; /* names the parameters in messages; null until the model is built */

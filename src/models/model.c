@@ -6,10 +6,11 @@
 #include <string.h>
 
 extern const sgmc_model_kind sgmc_linear, sgmc_logistic, sgmc_poisson, sgmc_softmax, sgmc_dirichlet,
-    sgmc_mlp;
+    sgmc_mlp, sgmc_gaussian_process;
 
-static const sgmc_model_kind *const kinds[] = {&sgmc_linear,  &sgmc_logistic,  &sgmc_poisson,
-                                               &sgmc_softmax, &sgmc_dirichlet, &sgmc_mlp};
+static const sgmc_model_kind *const kinds[] = {
+    &sgmc_linear,    &sgmc_logistic, &sgmc_poisson,         &sgmc_softmax,
+    &sgmc_dirichlet, &sgmc_mlp,      &sgmc_gaussian_process};
 
 const char *sgmc_model_at(size_t index, const char **summary) {
     if (index >= SGMC_COUNT(kinds))
@@ -70,7 +71,9 @@ sgmc_status sgmc_model_load(const sgmc_model_kind *kind, const sgmc_options *opt
     if (kind->request)
         SGMC_TRY(kind->request(kind, options, &request, error));
     SGMC_TRY(sgmc_data_load(&request, listener, data, schema, error));
-    const bool fits_noise = kind->traits & SGMC_HAS_LAYERS && !(*schema)->targets[0].level_count;
+    const bool fits_noise =
+        kind->fits_noise ? kind->fits_noise(options)
+                         : kind->traits & SGMC_HAS_LAYERS && !(*schema)->targets[0].level_count;
     return fits_noise && !data->weights ? sgmc_data_drop_copies(data, *schema, listener, error)
                                         : SGMC_OK;
 }
@@ -103,6 +106,7 @@ sgmc_status sgmc_model_restore(const json_t *description, const sgmc_schema *sch
                          : made->family == SGMC_GAUSSIAN  ? 2 * schema->target_count
                          : made->family == SGMC_SIMULATED ? 2 * schema->target_count + 1
                                                           : 1;
+    made->output_count += made->gp != NULL;
     *model = made;
     return SGMC_OK;
 }
@@ -119,6 +123,8 @@ sgmc_status sgmc_model_create(const sgmc_options *options, const sgmc_data *data
         kind->methods->describe(kind, options, data, schema, listener, description, error);
     if (status == SGMC_OK)
         status = sgmc_model_restore(description, schema, model, error);
+    if (status == SGMC_OK && kind->keep_inputs)
+        kind->keep_inputs(*model, data);
     json_decref(description);
     return status;
 }

@@ -35,7 +35,20 @@ struct sgmc_model_kind {
                            sgmc_data_request *request, sgmc_error *error);
     const char *const *ignores; /* options to refuse beyond what the traits do, ending in null */
     const sgmc_plugin *plugin;  /* a built-in density's descriptor */
+    /* Optional. Whether the model is flexible enough to take copied rows for a lack of noise. */
+    bool (*fits_noise)(const sgmc_options *options);
+    /* For a model that has inputs: fills them from the training data. */
+    void (*keep_inputs)(sgmc_model *model, const sgmc_data *data);
+    /* For a model that is settled: finds its one draw, of doubles. */
+    sgmc_status (*settle)(const sgmc_model *model, const sgmc_listener *listener, double *draw,
+                          sgmc_error *error);
 };
+
+/* Training rows that predictions need, and that the run file therefore keeps. */
+typedef struct {
+    size_t rows, columns;
+    double *values;
+} sgmc_inputs;
 
 struct sgmc_model {
     const sgmc_model_kind *kind;
@@ -49,6 +62,9 @@ struct sgmc_model {
     struct sgmc_regression *regression;
     struct sgmc_network *network;
     struct sgmc_density *density;
+    struct sgmc_gp *gp; /* beside its density */
+    bool settled;       /* there is nothing to sample */
+    sgmc_inputs inputs; /* restoring a model only makes room for them */
     sgmc_pool pool;
 };
 

@@ -9,7 +9,7 @@
 
 /* What the outputs of a prediction mean. All are in the data's own units. */
 typedef enum {
-    SGMC_GAUSSIAN,    /* the mean of each target, then the sd of each target */
+    SGMC_GAUSSIAN,    /* the mean of each target, then the sd of each target; see also gp.h */
     SGMC_POISSON,     /* the log of the rate */
     SGMC_CATEGORICAL, /* the log of each class's probability */
     SGMC_SIMULATED,   /* each target's mean, a random value of each, and the row's log-likelihood */

@@ -5,7 +5,17 @@
 
 #include <math.h>
 
+enum { MOST_FUNCTIONS = 1000000 };
 static const double DEFAULT_LEVELS[] = {0.05, 0.95};
+
+/* A Gaussian process leaves the function uncertain even when its draw is given. */
+static double epistemic_sd(const sgmc_predictive *predictive, const sgmc_row *row) {
+    if (!predictive->model->gp)
+        return row->mixture->sd_epistemic;
+    const double *variances = row->series + 2 * row->stride;
+    return hypot(row->mixture->sd_epistemic,
+                 sqrt(predictive->kernels->mixture->describe(variances, predictive->draws).mean));
+}
 
 static bool digest_values(const void *context, const sgmc_row *row) {
     const sgmc_columns *self = context;
@@ -17,7 +27,7 @@ static bool digest_values(const void *context, const sgmc_row *row) {
         *figure++ = row->mixture->sd;
         for (size_t i = 0; i < self->level_count; i++)
             *figure++ = sgmc_mixture_quantile(row->mixture, self->levels[i]);
-        *figure++ = row->mixture->sd_epistemic;
+        *figure++ = epistemic_sd(self->predictive, row);
     }
     return true;
 }
@@ -127,16 +137,16 @@ static void plan_classes(sgmc_columns *self, sgmc_pool *pool) {
         add_quantiles(self, prefix_of(self, index, pool), pool);
 }
 
-static void plan_functions(sgmc_columns *self, sgmc_pool *pool) {
+static void plan_functions(sgmc_columns *self, size_t count, sgmc_pool *pool) {
     self->sweep.digest = digest_functions;
     self->sweep.series_count = self->predictive->schema->target_count;
     if (self->predictive->family == SGMC_CATEGORICAL)
         keep_classes(self);
-    if (!make_room(self, self->sweep.series_count * self->predictive->draws, pool))
+    if (!make_room(self, self->sweep.series_count * count, pool))
         return;
     for (size_t index = 0; index < self->sweep.series_count; index++) {
         const char *prefix = prefix_of(self, index, pool);
-        for (size_t draw = 0; draw < self->predictive->draws; draw++)
+        for (size_t draw = 0; draw < count; draw++)
             add(self, SGMC_FIGURE_REAL, sgmc_pool_format(pool, "%sf%zu", prefix, draw + 1));
     }
 }
@@ -164,13 +174,16 @@ sgmc_status sgmc_columns_plan(sgmc_columns *columns, sgmc_predictive *predictive
                               .level_count = options->level_count ? options->level_count
                                                                   : SGMC_COUNT(DEFAULT_LEVELS),
                               .sweep.digest_context = columns};
-    if (options->functions > predictive->draws)
+
+    if (options->functions > MOST_FUNCTIONS)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--functions takes at most %d", MOST_FUNCTIONS);
+    if (options->functions > predictive->draws && !predictive->model->gp)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
                          "--functions %zu: each function is a draw, and there are only %zu",
                          options->functions, predictive->draws);
     if (options->functions) {
-        predictive->draws = options->functions;
-        plan_functions(columns, &predictive->pool);
+        predictive->draws = SGMC_MIN(predictive->draws, options->functions);
+        plan_functions(columns, options->functions, &predictive->pool);
     } else if (predictive->family == SGMC_CATEGORICAL) {
         plan_classes(columns, &predictive->pool);
     } else {

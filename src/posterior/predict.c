@@ -1,5 +1,6 @@
 /* The table of `sgmc predict`. */
 #include "posterior/columns.h"
+#include "posterior/gp_run.h"
 #include "posterior/output.h"
 
 typedef struct {
@@ -60,7 +61,8 @@ static sgmc_status write_table(table *self, const sgmc_predict_inputs *inputs,
     SGMC_TRY(end_row(self, error));
     sweep->visit = write_row;
     sweep->context = self;
-    SGMC_TRY(sgmc_sweep_run(sweep, predictive, error));
+    const bool joint = options->functions && predictive->model->gp;
+    SGMC_TRY((joint ? sgmc_gp_run_functions : sgmc_sweep_run)(sweep, predictive, error));
     SGMC_TRY(write_gaps(self, predictive->data.rows, error));
     return sgmc_output_commit(self->output, error);
 }

@@ -1,6 +1,7 @@
 #include "posterior/predictive.h"
 
 #include "core/threads.h"
+#include "posterior/gp_run.h"
 
 #include <string.h>
 
@@ -68,7 +69,8 @@ sgmc_status sgmc_predictive_open(sgmc_predictive *predictive, const sgmc_predict
     SGMC_TRY(check_inputs(inputs, error));
     SGMC_TRY(sgmc_reader_create(inputs->run, &predictive->reader, error));
     SGMC_TRY(restore_model(predictive, error));
-    return choose_draws(predictive, listener, error);
+    SGMC_TRY(choose_draws(predictive, listener, error));
+    return predictive->model->gp ? sgmc_gp_run_open(predictive, listener, error) : SGMC_OK;
 }
 
 sgmc_status sgmc_predictive_load(sgmc_predictive *predictive, bool with_targets,

@@ -3,7 +3,7 @@
 #define SGMC_POSTERIOR_PREDICTIVE_H
 
 #include "kernels/kernels.h"
-#include "models/predictor.h"
+#include "models/model.h"
 #include "store/reader.h"
 
 #include <sgmc/predict.h>

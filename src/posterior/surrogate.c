@@ -55,6 +55,10 @@ static sgmc_status prepare(owned_surrogate *self, sgmc_predict_options options, 
     sgmc_sweep *sweep = &self->columns.sweep;
     SGMC_TRY(sgmc_columns_check(&options, error));
     SGMC_TRY(sgmc_predictive_open(predictive, &self->inputs, NULL, error));
+    if (options.functions && predictive->model->gp)
+        return SGMC_FAIL(
+            error, SGMC_BAD_OPTIONS,
+            "a Gaussian process draws a function over all its rows at once; use sgmc_predict");
     make_buffer(self);
     double *levels = SGMC_TAKE(&predictive->pool, double, options.level_count);
     if (predictive->pool.failed)

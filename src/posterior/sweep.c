@@ -202,6 +202,7 @@ static sgmc_sweeper plan(const sgmc_sweep *sweep, sgmc_predictive *predictive, b
         .draw_bytes = predictive->draw_bytes,
         .threads = predictive->threads,
         .resident = resident,
+        .dear = predictive->model->gp && predictive->draws > 1,
     };
     size_t megabytes = predictive->inputs->memory_mb;
     megabytes = megabytes ? SGMC_MIN(megabytes, SIZE_MAX >> 20) : SGMC_DEFAULT_MEMORY_MB;

@@ -18,6 +18,10 @@ static size_t clamp(size_t value, size_t low, size_t high) {
 }
 
 sgmc_tiling sgmc_tiling_choose(sgmc_workload work, size_t budget) {
+    if (work.dear) { /* half is for the outputs of a group of draws */
+        const size_t rows = clamp(budget / 2 / work.row_bytes, 1, work.rows);
+        return (sgmc_tiling){rows, rows, work.draws};
+    }
     size_t strip = CACHE_BYTES / work.row_bytes / SHORT_STRIP * SHORT_STRIP;
     strip = work.draw_bytes >= LARGE_DRAW ? NETWORK_STRIP : clamp(strip, SHORT_STRIP, LONG_STRIP);
     strip = SGMC_MIN(strip, sgmc_round_up(work.rows / work.threads + 1, SHORT_STRIP));

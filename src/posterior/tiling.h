@@ -13,6 +13,7 @@ typedef struct {
     size_t draws, draw_bytes;
     size_t threads; /* that take a strip each */
     bool resident;  /* every draw stays in memory, whatever the budget */
+    bool dear; /* a draw costs much in each call, whatever the rows: strips are as long as fit */
 } sgmc_workload;
 
 /* Every size is at least 1. */

@@ -305,7 +305,7 @@ static void check_claim(court *judge) {
         return;
     }
     check_finite(judge);
-    if (claim == SGMC_CLAIM_APPROXIMATION)
+    if (claim == SGMC_CLAIM_APPROXIMATION || claim == SGMC_CLAIM_POINT)
         return;
     measure_stein(judge);
     if (judge->evidence->network)
@@ -325,6 +325,8 @@ static void write_notes(court *judge) {
                                    "the verdict rests on its predictions and temperatures",
         [SGMC_CLAIM_EXPLORATION] = "the chains explore modes and do not reach equilibrium: judge "
                                    "their predictions on held-out data with 'sgmc evaluate'",
+        [SGMC_CLAIM_POINT] = "the kernel is fixed or optimised, so every draw is the same; the "
+                             "predictions are exact for that kernel",
         [SGMC_CLAIM_APPROXIMATION] = "the draws come from an approximation of the posterior, and "
                                      "have no R-hat: judge them with 'sgmc evaluate'",
     };
@@ -335,7 +337,7 @@ static void write_notes(court *judge) {
              evidence->draws, header->draws);
     if (caveats[header->claim])
         NOTE(judge, "%s", caveats[header->claim]);
-    if (header->claim == SGMC_CLAIM_APPROXIMATION)
+    if (header->claim == SGMC_CLAIM_APPROXIMATION || header->claim == SGMC_CLAIM_POINT)
         return;
     if (evidence->coldest < evidence->hottest)
         NOTE(judge,

@@ -7,7 +7,7 @@
 #define SGMC_SAMPLER(kind) extern const sgmc_sampler_kind kind;
 #include "samplers/list.h"
 #undef SGMC_SAMPLER
-extern const sgmc_sampler_kind sgmc_cyclical;
+extern const sgmc_sampler_kind sgmc_point, sgmc_cyclical;
 
 static const sgmc_sampler_kind *const kinds[] = {
 #define SGMC_SAMPLER(kind) &kind,
@@ -63,6 +63,8 @@ sgmc_status sgmc_recipe_plan(sgmc_problem *problem, size_t chains, sgmc_recipe *
     SGMC_TRY(sgmc_sampler_choose(problem->options, model->kind, &recipe->kind, error));
     if (recipe->kind == &sgmc_auto && !problem->fit.basis && !problem->fit.warps)
         recipe->kind = &sgmc_cyclical;
+    if (model->settled)
+        recipe->kind = &sgmc_point;
     SGMC_TRY(recipe->kind->plan(problem, recipe, error));
     if (net) { /* fewer probes where draws are many, or they would outweigh a small network */
         size_t affordable = SGMC_MAX((size_t)PROBES * DRAWS / recipe->schedule.draws, 4);

@@ -11,6 +11,7 @@ static const char *const claim_names[] = {
     [SGMC_CLAIM_PREDICTIONS] = "predictions",
     [SGMC_CLAIM_EXPLORATION] = "exploration",
     [SGMC_CLAIM_APPROXIMATION] = "approximation",
+    [SGMC_CLAIM_POINT] = "point",
 };
 
 /* Takes both references, and gives null if either is null. */
