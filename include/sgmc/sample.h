@@ -38,6 +38,9 @@ sgmc_status sgmc_options_set(sgmc_options *options, const char *name, const char
 sgmc_status sgmc_options_add_column(sgmc_options *options, const char *name, const double *values,
                                     size_t rows, size_t stride, sgmc_error *error);
 
+/* The option "time-limit" in seconds, or infinity. */
+double sgmc_options_time_limit(const sgmc_options *options);
+
 /* The processes of one run. Under an MPI launcher, or if the caller has initialised MPI, these are
  * the ranks of MPI_COMM_WORLD, and each must make the same calls. Otherwise it is this process
  * alone, and MPI is never started. */
@@ -61,10 +64,22 @@ typedef struct {
     sgmc_listener listener;
     /* Called about once a second, with listener.context, and last with a fraction of 1. */
     void (*progress)(void *context, const sgmc_progress *progress);
+    /* Asked on every process between steps. If it is true on any that has chains, all stop at a
+     * checkpoint. The library installs no signal handler: let yours set a flag for this to read. */
+    bool (*stop)(void *context);
+    /* Called on every process when the data is read and fitted. Until then `stop` is not asked, and
+     * no file has been touched, so the process may end at any moment. */
+    void (*started)(void *context);
 } sgmc_monitor;
 
-/* Runs the chains. Every process of the team gets the same status and message. */
+/* Runs the chains; with the option "resume", from where an existing output left off. Every process
+ * of the team gets the same status and message. `monitor` may be null. */
 sgmc_status sgmc_sample(sgmc_team *team, const sgmc_options *options, const sgmc_monitor *monitor,
+                        sgmc_error *error);
+
+/* Continues the run in the file that the option "output" names. Other options come from that file,
+ * and a larger "draws" lengthens the run. */
+sgmc_status sgmc_resume(sgmc_team *team, const sgmc_options *options, const sgmc_monitor *monitor,
                         sgmc_error *error);
 
 #ifdef __cplusplus

@@ -13,6 +13,7 @@ typedef enum {
     SGMC_BAD_OPTIONS = 64,
     SGMC_BAD_DATA = 65,
     SGMC_BAD_FILE = 74, /* a file could not be read or written */
+ SGMC_STOPPED = 75, /* the run stopped early, and can be resumed */
 } sgmc_status;
 
 /* Owned by the caller, and filled by a function that returns anything but SGMC_OK. */

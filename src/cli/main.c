@@ -2,11 +2,12 @@
 #include "cli/command.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
 static const cli_command *const commands[] = {
-    &cli_sample, &cli_summary, &cli_predict, &cli_evaluate, &cli_compare, &cli_export, NULL,
+    &cli_sample, &cli_resume, &cli_summary, &cli_predict, &cli_evaluate, &cli_compare, &cli_export, &cli_merge, NULL,
 };
 
 static void print_note(void *context, const char *text) {
@@ -15,6 +16,11 @@ static void print_note(void *context, const char *text) {
 }
 
 const sgmc_listener cli_listener = {.note = print_note};
+
+void cli_print_failure(sgmc_status status, const sgmc_error *error) {
+    if (status != SGMC_OK && error->message[0])
+        fprintf(stderr, "sgmc: %s%s\n", status == SGMC_STOPPED ? "" : "error: ", error->message);
+}
 
 static void print_usage(FILE *stream) {
     fputs("Usage: sgmc COMMAND [OPTION...]\n"
@@ -62,13 +68,13 @@ static sgmc_status dispatch(int argc, char **argv, sgmc_error *error) {
 
 int main(int argc, char **argv) {
     sgmc_error error = {""};
-    sgmc_status status = dispatch(argc, argv, &error);
+    signal(SIGXFSZ, SIG_IGN); /* the write then fails, with a message */
+sgmc_status status = dispatch(argc, argv, &error);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == SGMC_OK) {
         snprintf(error.message, sizeof error.message, "cannot write the results: %s",
                  strerror(errno));
         status = SGMC_BAD_FILE;
     }
-    if (status != SGMC_OK && error.message[0])
-        fprintf(stderr, "sgmc: error: %s\n", error.message);
+    cli_print_failure(status, &error);
     return (int)status;
 }

@@ -56,6 +56,39 @@ void *sgmc_pool_take_kept(sgmc_pool *pool, size_t count, size_t size) {
     return sgmc_pool_keep(pool, sgmc_pool_take(pool, count, size), count * size);
 }
 
+size_t sgmc_pool_kept_bytes(const sgmc_pool *pool) {
+    size_t bytes = 0;
+    for (const sgmc_kept *kept = pool->kept; kept; kept = kept->older)
+        bytes += kept->bytes;
+    return sgmc_round_up(bytes, sizeof(uint64_t));
+}
+
+/* Copies to `to` or, if that is null, from `from`. Returns the bytes that were not padding. */
+static size_t copy_kept(const sgmc_kept *kept, size_t offset, size_t bytes, char *to,
+                        const char *from) {
+    size_t done = 0;
+    for (; kept && done < bytes; kept = kept->older) {
+        const size_t skipped = SGMC_MIN(offset, kept->bytes);
+        const size_t count = SGMC_MIN(kept->bytes - skipped, bytes - done);
+        if (to)
+            memcpy(to + done, (char *)kept->start + skipped, count);
+        else
+            memcpy((char *)kept->start + skipped, from + done, count);
+        offset -= skipped;
+        done += count;
+    }
+    return done;
+}
+
+void sgmc_pool_save(const sgmc_pool *pool, size_t offset, size_t bytes, void *to) {
+    const size_t done = copy_kept(pool->kept, offset, bytes, to, NULL);
+    memset((char *)to + done, 0, bytes - done);
+}
+
+void sgmc_pool_restore(sgmc_pool *pool, size_t offset, size_t bytes, const void *from) {
+    copy_kept(pool->kept, offset, bytes, NULL, from);
+}
+
 char *sgmc_pool_format(sgmc_pool *pool, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

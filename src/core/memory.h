@@ -32,6 +32,12 @@ void *sgmc_pool_take_kept(sgmc_pool *pool, size_t count, size_t size);
 #define SGMC_KEEP(pool, variable) sgmc_pool_keep(pool, &(variable), sizeof(variable))
 #define SGMC_TAKE_KEPT(pool, type, count) ((type *)sgmc_pool_take_kept(pool, count, sizeof(type)))
 
+/* All that the pool keeps, as one run of bytes, padded to a multiple of 8; and copies of part of it
+ * out and back in. */
+size_t sgmc_pool_kept_bytes(const sgmc_pool *pool);
+void sgmc_pool_save(const sgmc_pool *pool, size_t offset, size_t bytes, void *to);
+void sgmc_pool_restore(sgmc_pool *pool, size_t offset, size_t bytes, const void *from);
+
 /* A formatted string that the pool owns, or null. */
 char *sgmc_pool_format(sgmc_pool *pool, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -19,7 +19,7 @@ const char *const sgmc_schedule_names[] = {"constant", "polynomial", "cyclical",
 typedef struct {
     sgmc_option_info info;
     size_t field;
-    enum { AS_TEXT, AS_LINES, AS_SWITCH, AS_CHOICE, AS_WHOLE, AS_REAL, AS_RANGE } type;
+    enum { AS_TEXT, AS_LINES, AS_SWITCH, AS_CHOICE, AS_WHOLE, AS_REAL, AS_RANGE, AS_TIME } type;
     unsigned needs;
     double least, most;
     const char *const *choices;
@@ -30,6 +30,7 @@ typedef struct {
 #define SWITCH(name) FIELD(name, AS_SWITCH)
 #define CHOICE(name, names) FIELD(name, AS_CHOICE), .choices = (names)
 #define WHOLE(name, from, to) FIELD(name, AS_WHOLE), .least = (from), .most = (to)
+#define TIME(name) FIELD(name, AS_TIME), .least = 1e-6, .most = 1e9
 #define REAL(name, from, to) FIELD(name, AS_REAL), .least = (from), .most = (to)
 
 static const option table[] = {
@@ -37,6 +38,10 @@ static const option table[] = {
      TEXT(data)},
     {{"output", "FILE", "the run file to write"}, TEXT(output)},
     {{"force", NULL, "replace the run file if it exists"}, SWITCH(force)},
+    {{"resume", NULL, "continue the run file if it exists"}, SWITCH(resume)},
+    {{"time-limit", "TIME", "stop at a checkpoint, with status 75, after these seconds or H:MM:SS"},
+     TIME(time_limit)},
+    {{"checkpoint-every", "TIME", "seconds or H:MM:SS (default: 30)"}, TIME(checkpoint_every)},
     {{"model", "MODEL", "one of the models below, or the path of a plug-in .so"}, TEXT(model)},
     {{"model-arg", "KEY=VALUE", "passed to a plug-in; give it once for each key"},
      FIELD(model_arguments, AS_LINES),
@@ -272,6 +277,31 @@ static sgmc_status parse_real(const option *entry, const char *text, sgmc_real *
     return SGMC_OK;
 }
 
+/* Seconds, M:SS or H:MM:SS, or Slurm's D-H:MM:SS. */
+static sgmc_status parse_time(const option *entry, const char *text, sgmc_real *time,
+                              sgmc_error *error) {
+    char *end = NULL;
+    double seconds = strtod(text, &end), days = 0;
+    bool valid = end != text && seconds >= 0;
+    if (*end == '-' && isdigit((unsigned char)end[1])) {
+        days = seconds;
+        seconds = strtod(end + 1, &end);
+    }
+    int colons = 0;
+    for (; valid && *end == ':' && colons < 2 && isdigit((unsigned char)end[1]); colons++) {
+        const double part = strtod(end + 1, &end);
+        valid = part < 60;
+        seconds = 60 * seconds + part;
+    }
+    seconds += 24 * 3600 * days;
+    if (!valid || *end || (days > 0 && colons < 2) || !within(entry, seconds))
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "--%s takes a positive time, in seconds or as H:MM:SS, not '%s'",
+                         entry->info.name, text);
+    *time = (sgmc_real){true, seconds, seconds};
+    return SGMC_OK;
+}
+
 static sgmc_status parse(sgmc_options *options, const option *entry, const char *value,
                          sgmc_error *error) {
     void *field = (char *)options + entry->field;
@@ -284,6 +314,8 @@ static sgmc_status parse(sgmc_options *options, const option *entry, const char 
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--%s needs a value", entry->info.name);
     if (entry->type == AS_CHOICE)
         return parse_choice(entry, value, field, error);
+    if (entry->type == AS_TIME)
+        return parse_time(entry, value, field, error);
     if (entry->type == AS_WHOLE)
         return parse_whole(entry, value, field, error);
     if (entry->type != AS_TEXT && entry->type != AS_LINES)
@@ -325,6 +357,32 @@ sgmc_status sgmc_options_add_column(sgmc_options *options, const char *name, con
     options->columns = column;
     options->data = options->data ? options->data : "the table in memory";
     return SGMC_OK;
+}
+
+static bool same_value(const option *entry, const char *a, const char *b) {
+    sgmc_error ignored;
+    sgmc_whole wholes[2];
+    sgmc_real reals[2];
+    if (entry->type == AS_WHOLE)
+        return parse_whole(entry, a, wholes, &ignored) == SGMC_OK &&
+               parse_whole(entry, b, wholes + 1, &ignored) == SGMC_OK &&
+               wholes[0].value == wholes[1].value;
+    if (entry->type == AS_REAL || entry->type == AS_RANGE)
+        return parse_real(entry, a, reals, &ignored) == SGMC_OK &&
+               parse_real(entry, b, reals + 1, &ignored) == SGMC_OK &&
+               reals[0].value == reals[1].value && reals[0].last == reals[1].last;
+    return (entry->type == AS_CHOICE ? strcasecmp(a, b) : strcmp(a, b)) == 0;
+}
+
+bool sgmc_option_same(const char *name, const char *a, const char *b) {
+    for (size_t i = 0; i < SGMC_COUNT(table) && a && b; i++)
+        if (strcmp(table[i].info.name, name) == 0)
+            return same_value(&table[i], a, b);
+    return !a && !b;
+}
+
+double sgmc_options_time_limit(const sgmc_options *options) {
+    return SGMC_OR(options->time_limit, INFINITY);
 }
 
 sgmc_status sgmc_options_check(const sgmc_options *options, sgmc_error *error) {

@@ -88,7 +88,9 @@ struct sgmc_options {
     const char *model_arguments; /* a line KEY=VALUE for each */
     const sgmc_plugin *plugin;   /* a descriptor in the calling program; `model` is then "plugin" */
     const sgmc_given_column *columns; /* the last, where the caller holds the data */
-    json_t *given;                    /* name to text, or to true for a switch */
+    bool resume;
+    sgmc_real time_limit, checkpoint_every; /* seconds */
+    json_t *given;                          /* name to text, or to true for a switch */
     sgmc_pool pool;
 };
 
@@ -96,6 +98,9 @@ struct sgmc_options {
 sgmc_status sgmc_options_check(const sgmc_options *options, sgmc_error *error);
 sgmc_status sgmc_options_check_traits(const sgmc_options *options, unsigned traits,
                                       const char *sampler, sgmc_error *error);
+
+/* Whether two texts, null for a switch, give an option the same value. */
+bool sgmc_option_same(const char *name, const char *a, const char *b);
 
 /* A new JSON string, with "?" for each byte beyond ASCII if the text is not UTF-8. */
 json_t *sgmc_json_text(const char *text);

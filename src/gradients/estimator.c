@@ -22,6 +22,7 @@ struct sgmc_estimator {
     sgmc_design design;
     int method;
     size_t fixed, batch, most_batch;
+    int loaded_for;   /* the method that the slabs suit; a checkpoint may restore another */
     size_t own_batch; /* of the drawn rows, those that this process holds */
     size_t *rows;     /* [most_batch] their places */
     double *scales;   /* [most_batch] control variates: 1 / (batch probability) */
@@ -52,7 +53,7 @@ static size_t own_fixed(const sgmc_estimator *e) {
 static void use_all_rows(sgmc_estimator *e) {
     e->method = SGMC_GRADIENT_FULL;
     e->fixed = expansion_is_exact(e) ? 0 : e->design.data->rows;
-    e->batch = e->own_batch = 0;
+    e->batch = 0;
 }
 
 sgmc_estimator *sgmc_estimator_create(const sgmc_model *model, const sgmc_data *data,
@@ -79,6 +80,10 @@ sgmc_estimator *sgmc_estimator_create(const sgmc_model *model, const sgmc_data *
         e->fixed = fit->all_heavy;
         e->most_batch = SGMC_MAX(batch, SGMC_MIN(MOST_BATCH, (data->rows - e->fixed) / 3));
     }
+    SGMC_KEEP(pool, e->method);
+    SGMC_KEEP(pool, e->fixed);
+    SGMC_KEEP(pool, e->batch);
+    SGMC_KEEP(pool, e->shuffle);
     e->rows = SGMC_TAKE(pool, size_t, e->most_batch);
     e->scales = SGMC_TAKE(pool, double, e->most_batch);
     e->kept_count = SGMC_MIN(sgmc_slabs_within(&e->design, KEPT_BYTES),
@@ -122,7 +127,16 @@ static void forget_slabs(sgmc_estimator *e, size_t from) {
             e->kept[i].holds = 0;
 }
 
+static void follow_method(sgmc_estimator *e) {
+    if (e->loaded_for == e->method)
+        return;
+    e->loaded_for = e->method;
+    e->own_batch = 0;
+    forget_slabs(e, 0);
+}
+
 bool sgmc_estimator_next_batch(sgmc_estimator *e, sgmc_random *random) {
+    follow_method(e);
     if (!e->batch)
         return false;
     if (e->method == SGMC_GRADIENT_PLAIN) {
@@ -233,6 +247,7 @@ double sgmc_estimator_evaluate(sgmc_estimator *e, const double *theta, double *g
     const double energy = expanded ? expansion(e, theta, gradient) : 0;
     if (!e->fixed && !e->batch)
         return energy;
+    follow_method(e);
     double *sums = memset(e->sums, 0, (size + 1) * sizeof(double));
     for (size_t i = 0, end = slabs_for(own_fixed(e)) + slabs_for(e->own_batch); i < end; i++) {
         const kept_slab *kept = get_slab(e, i);

@@ -296,7 +296,8 @@ static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) 
     if (problem->data->peers)
         t->relay = sgmc_relay_create(problem->data->peers, size, add_prior, t, pool);
     if (problem->sampled_scales)
-        t->precisions = SGMC_TAKE(pool, float, size);
+        t->precisions = SGMC_TAKE_KEPT(pool, float, size);
+    SGMC_KEEP(pool, t->shuffle);
     if (problem->options->prior &&
         (problem->prior.kind != SGMC_NORMAL || problem->prior.location != 0))
         t->with_prior = SGMC_TAKE(pool, float, size);

@@ -124,11 +124,12 @@ static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) 
         .base = {&methods, problem, .size = size},
         .frame = sgmc_frame_create(problem->frame, model, &problem->priors, fit, pool),
         .white = sgmc_frame_create(best, model, &problem->priors, fit, pool),
-        .theta = SGMC_TAKE(pool, double, size),
+        .theta = SGMC_TAKE_KEPT(pool, double, size),
         .gradient = SGMC_TAKE(pool, double, size),
-        .pulled = SGMC_TAKE(pool, float, size),
-        .known_at = SGMC_TAKE(pool, float, size),
+        .pulled = SGMC_TAKE_KEPT(pool, float, size),
+        .known_at = SGMC_TAKE_KEPT(pool, float, size),
         .known_temperature = NAN};
+    SGMC_KEEP(pool, t->known_temperature);
     if (!problem->options->prior_only)
         t->precise = t->estimator = sgmc_estimator_create(model, problem->data, fit,
                                                           problem->gradient, problem->batch, pool);

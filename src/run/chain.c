@@ -1,61 +1,61 @@
-#include "run/chain.h"
-
-#include "gradients/noise.h"
-#include "run/stein.h"
+#include "run/chain_state.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
-/* Draws and progress are reported at least this often, in seconds. */
-static const double report_every = 0.25;
 /* Past this many draws, Stein's identities take a new gradient at most once in this many steps. */
 enum { ALWAYS_ASSESSED = 1000, ASSESS_EVERY = 16 };
 
-struct sgmc_chain {
-    const sgmc_plan *plan;
-    size_t index;
-    sgmc_walker walker;
-    sgmc_chain_report report;
-    sgmc_stein stein;
-    sgmc_noise *noise;
-    uint64_t kept, keep_step;
-    /* One box of records fills while the other is on its way. */
-    char *boxes[2];
-    size_t filling, filled;
-    bool sending;
-    double last_message;
-    size_t endings_sent; /* of the arrays and the report */
-};
+double sgmc_chain_least_bytes(const sgmc_plan *plan) {
+    return (double)plan->problem.size * (1 + (double)plan->recipe.vectors) * sizeof(float) +
+           (double)plan->header.layout.size * 2 * sizeof(double) + 2 * (double)plan->record.size + (double)plan->recipe.extra_state;
+}
 
-sgmc_status sgmc_chain_create(const sgmc_plan *plan, size_t index, sgmc_chain **chain,
+static sgmc_status take_memory(sgmc_chain *chain, sgmc_error *error) {
+    const sgmc_plan *plan = chain->plan;
+    sgmc_pool *pool = &chain->walker.pool;
+    SGMC_TRY(sgmc_walker_create(&plan->problem, &plan->recipe, chain->report.seed, &chain->walker, error));
+    sgmc_stein_create(plan->header.direction_count, plan->recipe.schedule.draws, pool, &chain->stein);
+    chain->noise = sgmc_noise_create(plan->problem.size, pool);
+    chain->boxes[0] = sgmc_pool_take(pool, sgmc_message_room(&plan->header), 1);
+    SGMC_KEEP(pool, chain->report);
+    SGMC_KEEP(pool, chain->kept);
+    return pool->failed ? SGMC_OUT_OF_MEMORY(error) : SGMC_OK;
+}
+
+sgmc_status sgmc_chain_create(const sgmc_plan *plan, size_t index, sgmc_chain **created,
                               sgmc_error *error) {
-    const sgmc_run_header *header = &plan->header;
-    sgmc_chain made = {plan, index, .report.seed = sgmc_random_chain_seed(header->seed, index)};
-    sgmc_pool *pool = &made.walker.pool;
-    sgmc_status status =
-        sgmc_walker_create(&plan->problem, &plan->recipe, made.report.seed, &made.walker, error);
-    made.stein = sgmc_stein_create(header->direction_count, header->draws, pool);
-    made.noise = sgmc_noise_create(plan->problem.size, pool);
-    for (int i = 0; i < 2; i++)
-        made.boxes[i] =
-            sgmc_pool_take(pool, sgmc_records_per_message(&plan->record), plan->record.size);
+    sgmc_chain *chain = *created = malloc(sizeof *chain);
+    if (!chain)
+        return SGMC_OUT_OF_MEMORY(error);
+    *chain = (sgmc_chain){plan, index, .report.seed = sgmc_random_chain_seed(plan->header.seed, index)};
+    SGMC_TRY(take_memory(chain, error));
+    chain->boxes[1] = chain->boxes[0] + sgmc_box_bytes(&plan->record);
     for (int i = 0; i < SGMC_TRACE_LENGTH; i++)
-        made.report.trace[i] = NAN;
-    made.keep_step = sgmc_schedule_keep_step(&made.walker.schedule, 0);
-    *chain = SGMC_TAKE(pool, sgmc_chain, 1);
-    if (status == SGMC_OK && !pool->failed) {
-        **chain = made;
-        return SGMC_OK;
-    }
-    *chain = NULL;
-    sgmc_walker_release(&made.walker);
-    return SGMC_OUT_OF_MEMORY(error);
+        chain->report.trace[i] = NAN;
+    chain->keep_step = sgmc_schedule_keep_step(&chain->walker.schedule, 0);
+    return SGMC_OK;
 }
 
 void sgmc_chain_destroy(sgmc_chain *chain) {
     if (chain)
         sgmc_walker_release(&chain->walker);
+    free(chain);
+}
+
+size_t sgmc_chain_state_bytes(const sgmc_chain *chain) {
+    return sgmc_pool_kept_bytes(&chain->walker.pool);
+}
+
+void sgmc_chain_restore(sgmc_chain *chain, size_t offset, size_t bytes, const void *state) {
+    sgmc_pool_restore(&chain->walker.pool, offset, bytes, state);
+}
+
+void sgmc_chain_resume(sgmc_chain *chain, bool filed) {
+    chain->keep_step = sgmc_schedule_keep_step(&chain->walker.schedule, chain->kept);
+    chain->halted = sgmc_chain_finished(chain);
+    chain->checkpointing = chain->halted && !filed;
 }
 
 static sgmc_status diverged(const sgmc_chain *chain, sgmc_error *error) {
@@ -154,8 +154,7 @@ static bool keep_draw(sgmc_chain *chain) {
     if (!kind->averages)
         sgmc_walker_add_to_moments(w, record + shape->draw);
     chain->filled++;
-    if (++chain->kept < w->schedule.draws)
-        chain->keep_step = sgmc_schedule_keep_step(&w->schedule, chain->kept);
+    chain->keep_step = sgmc_schedule_keep_step(&w->schedule, ++chain->kept);
     return true;
 }
 
@@ -177,32 +176,15 @@ static bool take_step(sgmc_chain *chain) {
     return true;
 }
 
-static bool is_full(const sgmc_chain *chain) {
-    return chain->filled == sgmc_records_per_message(&chain->plan->record);
-}
-
 bool sgmc_chain_can_advance(const sgmc_chain *chain) {
-    return chain->kept < chain->walker.schedule.draws && !is_full(chain);
+    return !sgmc_chain_finished(chain) && !sgmc_chain_is_full(chain) && !chain->checkpointing && !chain->halted;
 }
 
 static void finish(sgmc_chain *chain) {
     const sgmc_walker *w = &chain->walker;
-    sgmc_chain_report *report = &chain->report;
-    report->warmup = w->schedule.warmup;
-    report->thin = w->schedule.thin;
-    report->batch = w->target->batch;
-    report->gradients = w->target->gradients;
-    report->step_size = w->step_size / w->moment.factor;
-    const sgmc_noise_figures noise = sgmc_noise_describe(chain->noise);
-    report->noise_sd = noise.sd;
-    report->noise_anisotropy = noise.anisotropy;
-    report->noise_tail_index = noise.tail_index;
-    report->moment_count = w->moment_count;
     if (w->target->methods->settle)
         w->target->methods->settle(w->target, w->mean);
-    for (size_t i = 0; i < chain->plan->header.layout.size; i++)
-        w->squares[i] /= (double)SGMC_MAX(report->moment_count - 1, 1);
-    sgmc_stein_finish(&chain->stein);
+    sgmc_chain_halt(chain);
 }
 
 sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_error *error) {
@@ -222,85 +204,6 @@ sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_error *er
     chain->report.seconds += now - start;
     if (!healthy)
         return diverged(chain, error);
-    if (chain->kept == chain->walker.schedule.draws)
-        finish(chain);
+    if (sgmc_chain_finished(chain)) finish(chain);
     return SGMC_OK;
-}
-
-/* A deviation in the draws' units: the difference of two exported positions, built in the boxes. */
-static const void *export_deviation(sgmc_chain *chain, size_t index) {
-    sgmc_walker *w = &chain->walker;
-    void *result = chain->boxes[0], *base = chain->boxes[1];
-    w->recipe->kind->deviation(w, index, 1);
-    w->target->methods->export(w->target, w->position, result, NULL);
-    w->recipe->kind->deviation(w, index, 0);
-    w->target->methods->export(w->target, w->position, base, NULL);
-    for (size_t i = 0; i < chain->plan->header.layout.size; i++)
-        if (chain->plan->header.layout.element == SGMC_FLOAT)
-            ((float *)result)[i] -= ((const float *)base)[i];
-        else
-            ((double *)result)[i] -= ((const double *)base)[i];
-    return result;
-}
-
-static size_t ending_count(const sgmc_run_header *header) {
-    return 3 + header->deviation_count + (header->direction_count > 0);
-}
-
-/* The mean, the variance, the deviations, Stein's identities if there are any, and the report. */
-static void next_ending(sgmc_chain *chain, sgmc_message *message) {
-    const sgmc_run_header *header = &chain->plan->header;
-    const size_t turn = chain->endings_sent++;
-    sgmc_heading *heading = &message->heading;
-    heading->kind = SGMC_MESSAGE_ARRAY;
-    if (turn < 2) {
-        heading->which = turn ? SGMC_CHAIN_VARIANCE : SGMC_CHAIN_MEAN;
-        heading->bytes = header->layout.size * sizeof(double);
-        message->body = turn ? chain->walker.squares : chain->walker.mean;
-    } else if (turn < 2 + header->deviation_count) {
-        heading->which = SGMC_CHAIN_DEVIATION;
-        heading->number = turn - 2;
-        heading->bytes = header->layout.size * header->layout.element;
-        message->body = export_deviation(chain, heading->number);
-    } else if (turn + 1 < ending_count(header)) {
-        heading->which = SGMC_CHAIN_STEIN;
-        heading->bytes = SGMC_STEIN_COUNT * header->direction_count * sizeof(double);
-        message->body = chain->stein.sums;
-    } else {
-        heading->kind = SGMC_MESSAGE_REPORT;
-        heading->bytes = sizeof chain->report;
-        message->body = &chain->report;
-    }
-}
-
-bool sgmc_chain_message(sgmc_chain *chain, sgmc_message *message) {
-    const sgmc_schedule *schedule = &chain->walker.schedule;
-    const bool finished = chain->kept == schedule->draws;
-    const double now = sgmc_seconds();
-    if (chain->sending || sgmc_chain_done(chain) ||
-        (!finished && !is_full(chain) && now - chain->last_message < report_every))
-        return false;
-    *message = (sgmc_message){.heading = {.chain = chain->index,
-                                          .fraction = (double)chain->walker.step /
-                                                      (double)sgmc_schedule_total(schedule)}};
-    if (finished && !chain->filled) {
-        next_ending(chain, message);
-    } else {
-        message->heading.kind = SGMC_MESSAGE_DRAWS;
-        message->heading.number = chain->filled;
-        message->heading.bytes = chain->filled * chain->plan->record.size;
-        message->body = chain->boxes[chain->filling];
-        chain->filling = 1 - chain->filling;
-        chain->filled = 0;
-    }
-    chain->last_message = now;
-    return chain->sending = true;
-}
-
-void sgmc_chain_sent(sgmc_chain *chain) {
-    chain->sending = false;
-}
-
-bool sgmc_chain_done(const sgmc_chain *chain) {
-    return !chain->sending && chain->endings_sent == ending_count(&chain->plan->header);
 }

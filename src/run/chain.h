@@ -8,12 +8,28 @@
 
 typedef struct sgmc_chain sgmc_chain;
 
+/* The memory that every chain of the plan is sure to use. */
+double sgmc_chain_least_bytes(const sgmc_plan *plan);
+
+/* Destroy the chain even on failure. */
 sgmc_status sgmc_chain_create(const sgmc_plan *plan, size_t index, sgmc_chain **chain,
                               sgmc_error *error);
 void sgmc_chain_destroy(sgmc_chain *chain);
 
+/* The size of its checkpoints, which is the same for every chain of a plan. */
+size_t sgmc_chain_state_bytes(const sgmc_chain *chain);
+/* Puts part of a checkpoint back into a new chain. */
+void sgmc_chain_restore(sgmc_chain *chain, size_t offset, size_t bytes, const void *state);
+/* Follows that. `filed` says that the file already shows the chain as finished. */
+void sgmc_chain_resume(sgmc_chain *chain, bool filed);
+
 /* Works for about `seconds`, or until it has no room for another draw. Divergence is an error. */
 sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_error *error);
+
+/* The chain stands still until it has sent a checkpoint, as it does by itself when it finishes.
+ * After a halt it stays there. */
+void sgmc_chain_checkpoint(sgmc_chain *chain);
+void sgmc_chain_halt(sgmc_chain *chain);
 
 /* The next message, if one is due. Its body stays put, while the chain works on, until
  * sgmc_chain_sent, and there is no other message before then. */

@@ -1,18 +1,16 @@
 #include "run/coordinator.h"
 
-#include "store/writer.h"
-
 #include <math.h>
 
 /* Commits are 1 to 30 seconds apart, and within that take at most this share of the time. */
 static const double commit_every = 1, longest_wait = 30, commit_share = 0.02, progress_every = 1;
+/* A checkpoint counts only once it is committed, so it waits less. */
+static const double checkpoint_share = 0.1;
 /* A poll returns to this rank's own chains after so many messages. */
 enum { MOST_MESSAGES = 64 };
 
 typedef struct {
-    double fraction;
-    size_t draws;
-    bool finished;
+    double fraction, first_fraction; /* now, and where this process took it up */
 } chain_state;
 
 struct sgmc_coordinator {
@@ -28,39 +26,29 @@ struct sgmc_coordinator {
     int source;
     MPI_Request request;
     int quit_count;
-    bool stopping;
+    bool stopping, checkpoint_waits;
     sgmc_status status;
     sgmc_error error;
-    double start, next_commit, next_progress;
+    double start, last_commit, commit_seconds, next_progress;
     sgmc_pool pool;
 };
 
-sgmc_status sgmc_coordinator_create(sgmc_team *team, const sgmc_plan *plan,
+sgmc_status sgmc_coordinator_create(sgmc_team *team, const sgmc_plan *plan, sgmc_writer *writer,
                                     const sgmc_monitor *monitor, sgmc_coordinator **coordinator,
                                     sgmc_error *error) {
     const sgmc_run_header *header = &plan->header;
-    const size_t largest = SGMC_MAX(
-        SGMC_MAX(SGMC_MESSAGE_BYTES, plan->record.size),
-        SGMC_MAX(header->layout.size, SGMC_STEIN_COUNT * header->direction_count) * sizeof(double));
     const double now = sgmc_seconds();
-    sgmc_coordinator made = {team,
-                             plan,
-                             monitor,
-                             .source = -1,
-                             .request = MPI_REQUEST_NULL,
-                             .start = now,
-                             .next_commit = now + commit_every,
-                             .next_progress = now + progress_every};
+    sgmc_coordinator made = {team, plan, monitor, writer, .source = -1, .request = MPI_REQUEST_NULL, .start = now, .last_commit = now, .next_progress = now + progress_every};
     made.chains = SGMC_TAKE(&made.pool, chain_state, header->chains);
-    made.body = SGMC_TAKE(&made.pool, char, team->size > 1 ? largest : 0);
+    made.body = SGMC_TAKE(&made.pool, char, team->size > 1 ? sgmc_message_room(header) : 0);
     sgmc_coordinator *home = SGMC_TAKE(&made.pool, sgmc_coordinator, 1);
-    const sgmc_options *options = plan->problem.options;
-    sgmc_status status = made.pool.failed ? SGMC_OUT_OF_MEMORY(error)
-                                          : sgmc_writer_create(options->output, options->force,
-                                                               header, &made.writer, error);
-    if (status != SGMC_OK) {
+    if (made.pool.failed) {
         sgmc_pool_release(&made.pool);
-        return status;
+        return SGMC_OUT_OF_MEMORY(error);
+    }
+    for (size_t i = 0; i < header->chains; i++) {
+        const sgmc_standing standing = sgmc_writer_standing(writer, i);
+        made.chains[i] = (chain_state){.fraction = standing.finished, .first_fraction = standing.has_checkpoint && !standing.finished ? NAN : 0};
     }
     *home = made;
     *coordinator = home;
@@ -80,6 +68,20 @@ static void record(sgmc_coordinator *c, sgmc_status status) {
         stop(c);
 }
 
+static sgmc_status store(sgmc_writer *writer, const sgmc_heading *heading, const void *body, sgmc_error *error) {
+    const size_t chain = heading->chain;
+    switch (heading->kind) {
+    case SGMC_MESSAGE_STATE:
+        return sgmc_writer_put_state(writer, chain, heading->bytes, body, error);
+    case SGMC_MESSAGE_ARRAY:
+        return sgmc_writer_put_array(writer, chain, heading->which, heading->number, body, error);
+    case SGMC_MESSAGE_REPORT:
+        return sgmc_writer_put_report(writer, chain, body, heading->number, error);
+    default:
+        return sgmc_writer_put_draws(writer, chain, heading->number, body, error);
+    }
+}
+
 static void take_from(sgmc_coordinator *c, int rank, const sgmc_heading *heading,
                       const void *body) {
     const size_t chains = c->plan->header.chains;
@@ -87,26 +89,18 @@ static void take_from(sgmc_coordinator *c, int rank, const sgmc_heading *heading
         bool unfinished = false;
         for (size_t i = 0; i < chains; i++)
             unfinished |=
-                !c->chains[i].finished && sgmc_plan_owner(i, chains, c->team->size) == rank;
+                !sgmc_writer_standing(c->writer, i).finished && sgmc_plan_owner(i, chains, c->team->size) == rank;
         if (++c->quit_count == c->team->size || unfinished)
             stop(c);
         return;
     }
     chain_state *chain = &c->chains[heading->chain];
     chain->fraction = heading->fraction;
-    if (c->status != SGMC_OK)
-        return;
-    if (heading->kind == SGMC_MESSAGE_REPORT) {
-        chain->finished = true;
-        record(c, sgmc_writer_put_report(c->writer, heading->chain, body, true, &c->error));
-    } else if (heading->kind == SGMC_MESSAGE_ARRAY) {
-        record(c, sgmc_writer_put_array(c->writer, heading->chain, heading->which, heading->number,
-                                        body, &c->error));
-    } else if (heading->number) {
-        chain->draws += heading->number;
-        record(c,
-               sgmc_writer_put_draws(c->writer, heading->chain, heading->number, body, &c->error));
-    }
+    if (isnan(chain->first_fraction))
+        chain->first_fraction = heading->fraction;
+    c->checkpoint_waits |= heading->kind == SGMC_MESSAGE_REPORT && !heading->number;
+    if (c->status == SGMC_OK)
+        record(c, store(c->writer, heading, body, &c->error));
 }
 
 void sgmc_coordinator_take(sgmc_coordinator *c, const sgmc_message *message) {
@@ -145,20 +139,31 @@ static bool receive(sgmc_coordinator *c) {
     return true;
 }
 
-static void report_progress(const sgmc_coordinator *c) {
+static sgmc_progress find_progress(const sgmc_coordinator *c) {
     const size_t chains = c->plan->header.chains;
     sgmc_progress progress = {
         .seconds = sgmc_seconds() - c->start, .draws = SIZE_MAX, .planned = c->plan->header.draws};
-    double slowest = 1;
     for (size_t i = 0; i < chains; i++) {
-        progress.fraction += c->chains[i].fraction;
-        progress.draws = SGMC_MIN(progress.draws, c->chains[i].draws);
-        slowest = fmin(slowest, c->chains[i].fraction);
+        const chain_state *chain = &c->chains[i];
+        const double gained = chain->fraction - chain->first_fraction;
+        progress.fraction += chain->fraction;
+        progress.draws = SGMC_MIN(progress.draws, sgmc_writer_standing(c->writer, i).draws);
+        progress.seconds_left = fmax(progress.seconds_left, gained > 0 ? progress.seconds * (1 - chain->fraction) / gained : chain->fraction < 1 ? INFINITY : 0);
     }
     progress.fraction /= (double)chains;
-    progress.seconds_left = slowest > 0 ? progress.seconds * (1 - slowest) / slowest : NAN;
-    if (c->monitor && c->monitor->progress)
+    progress.seconds_left = isinf(progress.seconds_left) ? NAN : progress.seconds_left;
+    return progress;
+}
+
+static void report_progress(const sgmc_coordinator *c) {
+    const sgmc_progress progress = find_progress(c);
+    if (c->monitor->progress)
         c->monitor->progress(c->monitor->listener.context, &progress);
+}
+
+static double next_commit(const sgmc_coordinator *c) {
+    const double wait = c->checkpoint_waits ? c->commit_seconds / checkpoint_share : fmax(commit_every, c->commit_seconds / commit_share);
+    return c->last_commit + fmin(wait, longest_wait);
 }
 
 bool sgmc_coordinator_poll(sgmc_coordinator *c) {
@@ -166,11 +171,11 @@ bool sgmc_coordinator_poll(sgmc_coordinator *c) {
     while (c->team->size > 1 && messages < MOST_MESSAGES && receive(c))
         messages++;
     const double now = sgmc_seconds();
-    if (now >= c->next_commit && c->status == SGMC_OK) {
+    if (now >= next_commit(c) && c->status == SGMC_OK) {
         record(c, sgmc_writer_commit(c->writer, &c->error));
-        c->next_commit =
-            sgmc_seconds() +
-            fmin(fmax(commit_every, (sgmc_seconds() - now) / commit_share), longest_wait);
+        c->last_commit = sgmc_seconds();
+        c->commit_seconds = c->last_commit - now;
+        c->checkpoint_waits = false;
     }
     if (now >= c->next_progress && !c->stopping) {
         report_progress(c);
@@ -188,16 +193,22 @@ bool sgmc_coordinator_done(const sgmc_coordinator *c) {
 }
 
 sgmc_status sgmc_coordinator_finish(sgmc_coordinator *c, sgmc_error *error) {
-    const sgmc_status status =
-        c->status == SGMC_OK ? sgmc_writer_commit(c->writer, &c->error) : c->status;
-    bool finished = status == SGMC_OK;
-    for (size_t i = 0; i < c->plan->header.chains; i++)
-        finished &= c->chains[i].finished;
-    if (finished)
-        report_progress(c);
-    if (status != SGMC_OK)
+    if (c->status != SGMC_OK) {
         *error = c->error;
-    sgmc_writer_destroy(c->writer);
-    sgmc_pool_release(&c->pool);
-    return status;
+        return c->status;
+    }
+    SGMC_TRY(sgmc_writer_commit(c->writer, error));
+    const sgmc_progress progress = find_progress(c);
+    for (size_t i = 0; i < c->plan->header.chains; i++)
+        if (!sgmc_writer_standing(c->writer, i).finished)
+            return SGMC_FAIL(error, SGMC_STOPPED,
+                             "stopped at a checkpoint, %.0f%% done, with %zu of %zu draws a chain; 'sgmc resume %s' continues",
+                             floor(100 * progress.fraction), progress.draws, progress.planned, c->plan->problem.options->output);
+    report_progress(c);
+    return SGMC_OK;
+}
+
+void sgmc_coordinator_destroy(sgmc_coordinator *c) {
+    if (c)
+        sgmc_pool_release(&c->pool);
 }

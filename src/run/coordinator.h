@@ -5,16 +5,13 @@
 
 #include "run/message.h"
 #include "run/plan.h"
-
-/* A heading, then its body in pieces that fit MPI's int; and the coordinator's word to stop. */
-enum { SGMC_TAG_HEADING, SGMC_TAG_BODY, SGMC_TAG_STOP };
-enum { SGMC_PIECE_BYTES = 1 << 30 };
+#include "store/writer.h"
 
 typedef struct sgmc_coordinator sgmc_coordinator;
 
-/* Creates the run file. */
+/* `writer` must outlive the coordinator. */
 sgmc_status sgmc_coordinator_create(sgmc_team *team, const sgmc_plan *plan,
-                                    const sgmc_monitor *monitor, sgmc_coordinator **coordinator,
+                                    sgmc_writer *writer, const sgmc_monitor *monitor, sgmc_coordinator **coordinator,
                                     sgmc_error *error);
 
 /* A message from this rank; the body is free again on return. */
@@ -27,7 +24,10 @@ bool sgmc_coordinator_stopping(const sgmc_coordinator *coordinator);
 /* Every rank has quit. */
 bool sgmc_coordinator_done(const sgmc_coordinator *coordinator);
 
-/* Commits, closes the file, frees the coordinator, and returns the first failure to write. */
+/* Commits. Returns the first failure to write, or else SGMC_STOPPED if a
+ * chain is unfinished. */
 sgmc_status sgmc_coordinator_finish(sgmc_coordinator *coordinator, sgmc_error *error);
+/* Accepts null. */
+void sgmc_coordinator_destroy(sgmc_coordinator *coordinator);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <cblas.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -24,7 +25,7 @@ int sgmc_plan_owner(size_t chain, size_t chains, int ranks) {
 }
 
 /* Whatever can be refused without reading the data. */
-static sgmc_status check_options(const sgmc_team *team, const sgmc_options *options,
+static sgmc_status check_options(const sgmc_team *team, const sgmc_options *options, bool resumed,
                                  const sgmc_model_kind **kind, sgmc_error *error) {
     const sgmc_sampler_kind *sampler = NULL;
     SGMC_TRY(sgmc_options_check(options, error));
@@ -44,9 +45,10 @@ static sgmc_status check_options(const sgmc_team *team, const sgmc_options *opti
         (options->labels && sgmc_path_same(options->output, options->labels)))
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
                          "%s is an input of this run; write to another file", options->output);
-    if (!options->force && access(options->output, F_OK) == 0)
+    if (!options->force && !resumed && access(options->output, F_OK) == 0)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "%s exists; write to another file, or add --force to replace it",
+                         "%s exists; write to another file, or add --resume to continue it or "
+                         "--force to replace it",
                          options->output);
     return SGMC_OK;
 }
@@ -119,6 +121,20 @@ static sgmc_status load_data(sgmc_team *team, const sgmc_model_kind *kind,
     return sgmc_sharing_spread(team, arrays, SGMC_DATA_ARRAYS, error);
 }
 
+static sgmc_status check_same_data(const sgmc_plan *plan, const sgmc_options *options,
+                                   sgmc_error *error) {
+    const sgmc_earlier *earlier = plan->earlier;
+    if (!earlier || earlier->fingerprint == plan->data.fingerprint)
+        return SGMC_OK;
+    char how[64] = "other values";
+    if (earlier->rows != plan->data.rows)
+        snprintf(how, sizeof how, "%zu rows, not %zu", plan->data.rows, earlier->rows);
+    return SGMC_FAIL(error, SGMC_BAD_DATA,
+                     "%s is not the data that %s was sampled from: it has %s; resume with the "
+                     "original, or write to another file",
+                     options->data, options->output, how);
+}
+
 /* The ranks of a chain each take every step, so they must round alike. */
 static sgmc_status check_processors(const sgmc_plan *plan, sgmc_error *error) {
     const char *kernels = plan->model->kernels->name, *core = openblas_get_corename();
@@ -181,11 +197,12 @@ static sgmc_status fill_header(sgmc_plan *plan, sgmc_error *error) {
         .options = resolved_options(plan),
         .model = plan->model->description,
         .schema = sgmc_schema_encode(plan->schema),
+        .request = sgmc_request_encode(problem->options, plan->data.rows),
         .seed = header->seed,
         .fingerprint = plan->data.fingerprint,
         .claim = plan->recipe.claim,
         .chains = header->chains,
-        .draws = plan->recipe.schedule.draws,
+        .draws = plan->earlier ? plan->earlier->draws : plan->recipe.schedule.draws,
         .layout = plan->model->layout,
         .input_rows = plan->model->inputs.rows,
         .input_columns = plan->model->inputs.columns,
@@ -195,7 +212,8 @@ static sgmc_status fill_header(sgmc_plan *plan, sgmc_error *error) {
         .direction_count = problem->checked && !plan->recipe.kind->draw ? problem->size : 0,
         .deviation_count = plan->recipe.deviation_count};
     plan->record = sgmc_record_shape_of(header);
-    return header->options && header->schema ? SGMC_OK : SGMC_OUT_OF_MEMORY(error);
+    return header->options && header->schema && header->request ? SGMC_OK
+                                                                : SGMC_OUT_OF_MEMORY(error);
 }
 
 static uint64_t choose_seed(sgmc_team *team, const sgmc_options *options) {
@@ -208,11 +226,12 @@ static uint64_t choose_seed(sgmc_team *team, const sgmc_options *options) {
 }
 
 sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
-                             const sgmc_listener *listener, sgmc_plan *plan, sgmc_error *error) {
+                             const sgmc_earlier *earlier, const sgmc_listener *listener,
+                             sgmc_plan *plan, sgmc_error *error) {
     const sgmc_model_kind *kind = NULL;
 
-    *plan = (sgmc_plan){0};
-    SGMC_TRY(sgmc_team_agree(team, check_options(team, options, &kind, error), error));
+    *plan = (sgmc_plan){.earlier = earlier};
+    SGMC_TRY(sgmc_team_agree(team, check_options(team, options, earlier, &kind, error), error));
     SGMC_TRY(sgmc_sharing_begin(team, (int)SGMC_OR(options->ranks_per_chain, 1), error));
     const sgmc_listener *voice = team->loads && team->seat.shard == 0 ? listener : NULL;
     const int workers = team->crew ? team->seat.crews : team->size - 1;
@@ -224,6 +243,9 @@ sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
                   "uses all",
                   team->seat.spares - 1, team->size);
     SGMC_TRY(load_data(team, kind, options, voice, plan, error));
+    SGMC_TRY(sgmc_team_agree(team, check_same_data(plan, options, error), error));
+    if (earlier && earlier->finished)
+        return SGMC_OK;
     sgmc_crew_set_mode(team->crew, SGMC_CREW_OPEN);
     SGMC_TRY(sgmc_team_agree(team, pose_problem(options, voice, plan, error), error));
     sgmc_crew_set_mode(team->crew, SGMC_CREW_APART);
@@ -241,6 +263,7 @@ sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
 void sgmc_plan_release(sgmc_plan *plan) {
     json_decref(plan->header.options);
     json_decref(plan->header.schema);
+    json_decref(plan->header.request);
     sgmc_problem_release(&plan->problem);
     sgmc_model_destroy(plan->model);
     sgmc_schema_destroy(plan->schema);

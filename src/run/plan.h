@@ -2,7 +2,7 @@
 #ifndef SGMC_RUN_PLAN_H
 #define SGMC_RUN_PLAN_H
 
-#include "run/team.h"
+#include "run/request.h"
 #include "samplers/sampler.h"
 #include "store/contents.h"
 
@@ -14,12 +14,15 @@ typedef struct {
     sgmc_recipe recipe;
     sgmc_run_header header;
     sgmc_record_shape record;
+    const sgmc_earlier *earlier; /* null unless the run is resumed */
 } sgmc_plan;
 
 /* Collective. One crew reads the data and fits, for all. Release the plan even on failure; the
- * arrays that it shares last until sgmc_sharing_end. */
+ * arrays that it shares last until sgmc_sharing_end. If the `earlier` run has finished, this only
+ * checks the data against it. */
 sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
-                             const sgmc_listener *listener, sgmc_plan *plan, sgmc_error *error);
+                             const sgmc_earlier *earlier, const sgmc_listener *listener,
+                             sgmc_plan *plan, sgmc_error *error);
 void sgmc_plan_release(sgmc_plan *plan);
 
 /* The rank that runs a chain. Chains are dealt from rank 1 on, and rank 0 takes its turn only where

@@ -6,19 +6,18 @@
 
 enum { BATCHES = 25, LEAST_BATCHES = 10 };
 
-sgmc_stein sgmc_stein_create(size_t size, size_t draws, sgmc_pool *pool) {
-    return (sgmc_stein){.size = size,
+void sgmc_stein_create(size_t size, size_t draws, sgmc_pool *pool, sgmc_stein *stein) { *stein = (sgmc_stein){.size = size,
                         .batch_length = SGMC_MAX(draws / BATCHES, 1),
                         .z = SGMC_TAKE_KEPT(pool, double, size),
                         .gradient = SGMC_TAKE_KEPT(pool, double, size),
-                        .batch = SGMC_TAKE(pool, double, 2 * size),
-                        .sums = SGMC_TAKE(pool, double, SGMC_STEIN_COUNT *size)};
+                        .batch = SGMC_TAKE_KEPT(pool, double, 2 * size),
+                        .sums = SGMC_TAKE_KEPT(pool, double, SGMC_STEIN_COUNT *size)};
+SGMC_KEEP(pool, stein->batch_length);
+SGMC_KEEP(pool, stein->count);
 }
 
 /* Where entry `i` of a batch is summed. Its squares are summed `size` further on. */
-static double *sum_of(const sgmc_stein *stein, size_t i) {
-    return i < stein->size ? stein->sums + SGMC_STEIN_GRADIENT * stein->size + i
-                           : stein->sums + (SGMC_STEIN_SPREAD - 1) * stein->size + i;
+static size_t place_of(size_t size, size_t i) { return (i < size ? SGMC_STEIN_GRADIENT : SGMC_STEIN_SPREAD - 1) * size + i;
 }
 
 void sgmc_stein_add(sgmc_stein *stein, double temperature) {
@@ -30,7 +29,7 @@ void sgmc_stein_add(sgmc_stein *stein, double temperature) {
     if (++stein->count % stein->batch_length)
         return;
     for (size_t i = 0; i < 2 * size; i++) {
-        double *sum = sum_of(stein, i);
+        double *sum = stein->sums + place_of(size, i);
         const double mean = stein->batch[i] / (double)stein->batch_length;
         sum[0] += mean;
         sum[size] += mean * mean;
@@ -38,14 +37,15 @@ void sgmc_stein_add(sgmc_stein *stein, double temperature) {
     }
 }
 
-void sgmc_stein_finish(sgmc_stein *stein) {
+void sgmc_stein_describe(const sgmc_stein *stein, double *results) {
     const size_t size = stein->size, count = stein->count / stein->batch_length;
     const double batches = (double)count;
     for (size_t i = 0; i < 2 * size; i++) {
-        double *sum = sum_of(stein, i);
-        sum[0] /= batches;
-        sum[size] = count < LEAST_BATCHES
+        const double *sum = stein->sums + place_of(size, i);
+ double *result = results + place_of(size, i);
+ result[0] = sum[0] / batches;
+ result[size] = count < LEAST_BATCHES
                         ? NAN
-                        : sqrt(fabs(sum[size] / batches - sum[0] * sum[0]) / (batches - 1));
+                        : sqrt(fabs(sum[size] / batches - result[0] * result[0]) / (batches - 1));
     }
 }

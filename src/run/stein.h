@@ -11,10 +11,10 @@ typedef struct {
     double *sums;         /* [SGMC_STEIN_COUNT][size] sums of batch means and of their squares */
 } sgmc_stein;
 
-/* Check the pool afterwards. */
-sgmc_stein sgmc_stein_create(size_t size, size_t draws, sgmc_pool *pool);
+/* Check the pool afterwards. It keeps `stein`, which must not move. */
+void sgmc_stein_create(size_t size, size_t draws, sgmc_pool *pool, sgmc_stein *stein);
 void sgmc_stein_add(sgmc_stein *stein, double temperature);
-/* Turns `sums` into the means and errors of SGMC_CHAIN_STEIN. */
-void sgmc_stein_finish(sgmc_stein *stein);
+/* Fills the means and errors of SGMC_CHAIN_STEIN, so far. */
+void sgmc_stein_describe(const sgmc_stein *stein, double *results);
 
 #endif

@@ -95,3 +95,12 @@ void sgmc_team_tell_all(sgmc_team *team, void *bytes, size_t size) {
     if (team->size > 1)
         sgmc_broadcast(bytes, size, 0, team->world);
 }
+
+uint64_t sgmc_team_most(sgmc_team *team, uint64_t value) {
+    MPI_Request request;
+    if (team->size > 1) {
+        MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_MAX, team->world, &request);
+        sgmc_await(&request);
+    }
+    return value;
+}

@@ -22,11 +22,12 @@ struct sgmc_team {
     sgmc_sharing *sharing;
 };
 
-/* Both are collective. */
+/* All are collective. */
 
 /* The status and message of the first rank that failed, or SGMC_OK. It settles the crews first. */
 sgmc_status sgmc_team_agree(sgmc_team *team, sgmc_status status, sgmc_error *error);
 /* Copies rank 0's bytes to every rank. */
 void sgmc_team_tell_all(sgmc_team *team, void *bytes, size_t size);
+uint64_t sgmc_team_most(sgmc_team *team, uint64_t value);
 
 #endif

@@ -1,20 +1,27 @@
-/* A rank's part in a run: it rotates among its chains, passes on their messages, and on rank 0
- * polls the coordinator in between. */
+#include "run/worker.h"
+
+#include "core/room.h"
 #include "run/chain.h"
 #include "run/coordinator.h"
-#include "run/sharing.h"
+#include "run/restore.h"
 
-#include <cblas.h>
+#include <math.h>
 
 /* Seconds of work between polls, shorter while a message needs driving, and on one chain before the
  * next has its turn. */
 static const double slice = 0.004, sending_slice = 0.0005, turn_length = 0.05;
+static const double checkpoint_every = 30;
+/* Loading cannot use up the last of a time limit, or a job that resumes itself would never end. */
+static const double least_run = 0.2;
 
 typedef struct {
     sgmc_team *team;
-    sgmc_coordinator *coordinator; /* on rank 0 */
-    sgmc_chain **chains;
-    size_t count;
+    const sgmc_monitor *monitor;
+sgmc_writer *writer; /* on rank 0 */
+sgmc_coordinator *coordinator; /* likewise */
+sgmc_chain **chains;
+size_t count;
+double deadline, checkpoint_every, *next_checkpoints; /* [count] */
     /* The message on its way to another rank, one at a time, so that its pieces stay in order. */
     sgmc_message message;
     sgmc_chain *sender;
@@ -74,14 +81,32 @@ static void pause_unless(worker *w, bool busy, unsigned *idle) {
         sgmc_doze(idle);
 }
 
+static bool must_stop(worker *w) {
+    return told_to_stop(w) || sgmc_seconds() >= w->deadline ||
+           (w->monitor->stop && w->monitor->stop(w->monitor->listener.context));
+}
+
+static sgmc_status advance(worker *w, size_t turn, sgmc_error *error) {
+    SGMC_TRY(sgmc_chain_advance(w->chains[turn], w->sender ? sending_slice : slice, error));
+    if (sgmc_seconds() >= w->next_checkpoints[turn]) {
+        sgmc_chain_checkpoint(w->chains[turn]);
+        w->next_checkpoints[turn] = sgmc_seconds() + w->checkpoint_every;
+    }
+    return SGMC_OK;
+}
+
 static sgmc_status run_chains(worker *w, sgmc_error *error) {
     double turn_end = sgmc_seconds() + turn_length;
     unsigned idle = 0;
-    for (size_t turn = 0, done = 0; done < w->count && !told_to_stop(w);) {
+    bool stopping = false;
+    for (size_t turn = 0, done = 0; done < w->count;) {
         sgmc_chain *chain = w->chains[turn];
+        stopping = stopping || must_stop(w);
+        if (stopping)
+            sgmc_chain_halt(chain);
         const bool working = sgmc_chain_can_advance(chain);
         if (working)
-            SGMC_TRY(sgmc_chain_advance(chain, w->sender ? sending_slice : slice, error));
+            SGMC_TRY(advance(w, turn, error));
         const bool sent = send_messages(w, chain);
         done = sgmc_chain_done(chain) ? done + 1 : 0;
         pause_unless(w, working || sent || done, &idle);
@@ -104,51 +129,82 @@ static void quit(worker *w) {
         pause_unless(w, false, &idle);
 }
 
+static bool runs(const worker *w, const sgmc_plan *plan, size_t chain) {
+    return sgmc_plan_owner(chain, plan->header.chains, w->team->size) == w->team->rank;
+}
+
+static sgmc_status check_memory(const worker *w, const sgmc_plan *plan, sgmc_error *error) {
+    size_t count = 0;
+    for (size_t i = 0; i < plan->header.chains; i++)
+        count += runs(w, plan, i);
+    char what[64];
+    snprintf(what, sizeof what, "a process with %zu chain%s", count, count == 1 ? "" : "s");
+    return sgmc_room_require((double)count * sgmc_chain_least_bytes(plan), what,
+                             "lower --chains, spread them over more ranks, or use a smaller model", error);
+}
+
 static sgmc_status create_chains(worker *w, const sgmc_plan *plan, sgmc_error *error) {
     const size_t chains = plan->header.chains;
+    SGMC_TRY(check_memory(w, plan, error));
     w->chains = SGMC_TAKE(&w->pool, sgmc_chain *, chains);
-    if (!w->chains)
+    w->next_checkpoints = SGMC_TAKE(&w->pool, double, chains);
+    if (w->pool.failed)
         return SGMC_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < chains; i++)
-        if (sgmc_plan_owner(i, chains, w->team->size) == w->team->rank)
-            SGMC_TRY(sgmc_chain_create(plan, i, &w->chains[w->count++], error));
+    for (size_t i = 0; i < chains; i++) {
+        if (!runs(w, plan, i))
+            continue;
+        /* Staggered, so that the chains do not all wait for the coordinator at once. */
+        w->next_checkpoints[w->count] = sgmc_seconds() + w->checkpoint_every * (1 - 0.5 * (double)i / (double)chains);
+        SGMC_TRY(sgmc_chain_create(plan, i, &w->chains[w->count++], error));
+    }
     return SGMC_OK;
 }
 
-static sgmc_status run(worker *w, const sgmc_plan *plan, const sgmc_monitor *monitor,
-                       sgmc_error *error) {
-    sgmc_team *team = w->team;
-    SGMC_TRY(sgmc_team_agree(team, create_chains(w, plan, error), error));
-    sgmc_status status = SGMC_OK;
-    if (sgmc_team_leads(team))
-        status = sgmc_coordinator_create(team, plan, monitor, &w->coordinator, error);
-    SGMC_TRY(sgmc_team_agree(team, status, error));
-    if (!w->coordinator)
-        MPI_Irecv(NULL, 0, MPI_BYTE, 0, SGMC_TAG_STOP, team->world, &w->stop_request);
-    status = run_chains(w, error);
-    quit(w);
-    if (w->coordinator) {
-        const sgmc_status written = sgmc_coordinator_finish(w->coordinator, error);
-        status = written != SGMC_OK ? written : status;
-    }
-    return sgmc_team_agree(team, status, error);
+static sgmc_status open_file(worker *w, const sgmc_plan *plan, sgmc_error *error) {
+    const sgmc_options *options = plan->problem.options;
+    SGMC_TRY(plan->earlier
+                 ? sgmc_restore_open(plan, &w->monitor->listener, &w->writer, error)
+                 : sgmc_writer_create(options->output, options->force, &plan->header, &w->writer, error));
+    return sgmc_coordinator_create(w->team, plan, w->writer, w->monitor, &w->coordinator, error);
 }
 
-sgmc_status sgmc_sample(sgmc_team *team, const sgmc_options *options, const sgmc_monitor *monitor,
-                        sgmc_error *error) {
-    const int threads = openblas_get_num_threads();
-    openblas_set_num_threads(1);
-    sgmc_plan plan;
-    worker w = {team, .request = MPI_REQUEST_NULL, .stop_request = MPI_REQUEST_NULL};
-    sgmc_status status =
-        sgmc_plan_create(team, options, monitor ? &monitor->listener : NULL, &plan, error);
+static sgmc_status prepare(worker *w, sgmc_plan *plan, sgmc_error *error) {
+    sgmc_team *team = w->team;
+    SGMC_TRY(sgmc_team_agree(team, create_chains(w, plan, error), error));
+    if (w->monitor->started)
+        w->monitor->started(w->monitor->listener.context);
+    plan->header.state_bytes = sgmc_team_most(team, w->count ? sgmc_chain_state_bytes(w->chains[0]) : 0);
+    SGMC_TRY(sgmc_team_agree(team, sgmc_team_leads(team) ? open_file(w, plan, error) : SGMC_OK, error));
+    return plan->earlier ? sgmc_restore_chains(team, plan, w->writer, w->chains, error) : SGMC_OK;
+}
+
+static sgmc_status run(worker *w, sgmc_error *error) {
+    if (!w->coordinator)
+        MPI_Irecv(NULL, 0, MPI_BYTE, 0, SGMC_TAG_STOP, w->team->world, &w->stop_request);
+    sgmc_status status = run_chains(w, error);
+    quit(w);
+    sgmc_error ending = {""};
+    const sgmc_status filed = w->coordinator ? sgmc_coordinator_finish(w->coordinator, &ending) : SGMC_OK;
+    /* A chain's failure also leaves the run unfinished, and is the more useful of the two. */
+    SGMC_TRY(sgmc_team_agree(w->team, status, error));
+    *error = ending;
+    return sgmc_team_agree(w->team, filed, error);
+}
+
+sgmc_status sgmc_worker_run(sgmc_team *team, sgmc_plan *plan, const sgmc_monitor *monitor,
+                            double start, sgmc_error *error) {
+    const sgmc_options *options = plan->problem.options;
+    worker w = {team, monitor, .checkpoint_every = SGMC_OR(options->checkpoint_every, checkpoint_every),
+                .request = MPI_REQUEST_NULL, .stop_request = MPI_REQUEST_NULL};
+    sgmc_status status = prepare(&w, plan, error);
+    const double limit = sgmc_options_time_limit(options);
+    w.deadline = fmax(start + limit, sgmc_seconds() + fmin(limit, least_run));
     if (status == SGMC_OK)
-        status = run(&w, &plan, monitor, error);
+        status = run(&w, error);
+    sgmc_coordinator_destroy(w.coordinator);
+    sgmc_writer_destroy(w.writer);
     for (size_t i = 0; i < w.count; i++)
         sgmc_chain_destroy(w.chains[i]);
     sgmc_pool_release(&w.pool);
-    sgmc_plan_release(&plan);
-    sgmc_sharing_end(team);
-    openblas_set_num_threads(threads);
     return status;
 }

@@ -87,7 +87,8 @@ sgmc_moment sgmc_schedule_at(const sgmc_schedule *s, uint64_t step) {
     at.cycle = (warm ? 0 : s->warm_cycles) + ticks / period;
     at.phase = (double)(ticks % period) / (double)period;
     at.ends = ticks % period + (warm ? s->warm_cycles : 1) >= period;
-    const double progress = (double)(step + 1) / (double)sgmc_schedule_total(s);
+    /* A lengthened run stays where the planned one ended. */
+    const double progress = fmin((double)(step + 1) / (double)sgmc_schedule_total(s), 1);
     if (s->kind == SGMC_SCHEDULE_CYCLICAL)
         at.factor = s->floor + (1 - s->floor) * cos(M_PI_2 * at.phase);
     else if (s->kind == SGMC_SCHEDULE_POLYNOMIAL) /* Welling and Teh's, falling tenfold in all */

@@ -8,6 +8,24 @@
 #include <math.h>
 #include <string.h>
 
+static void keep_scalars(sgmc_walker *walker) {
+    sgmc_pool *pool = &walker->pool;
+    SGMC_KEEP(pool, walker->schedule);
+    SGMC_KEEP(pool, walker->random);
+    SGMC_KEEP(pool, walker->step);
+    SGMC_KEEP(pool, walker->moment);
+    SGMC_KEEP(pool, walker->step_size);
+    SGMC_KEEP(pool, walker->energy);
+    SGMC_KEEP(pool, walker->snapshot);
+    SGMC_KEEP(pool, walker->moment_count);
+    sgmc_pool_keep(pool, &walker->tally, offsetof(sgmc_tally, parts));
+    if (!walker->target)
+        return;
+    SGMC_KEEP(pool, walker->target->batch);
+    SGMC_KEEP(pool, walker->target->gradients);
+    SGMC_KEEP(pool, walker->target->blur);
+}
+
 sgmc_status sgmc_walker_create(const sgmc_problem *problem, const sgmc_recipe *recipe,
                                uint64_t seed, sgmc_walker *walker, sgmc_error *error) {
     const size_t size = problem->size;
@@ -28,6 +46,7 @@ sgmc_status sgmc_walker_create(const sgmc_problem *problem, const sgmc_recipe *r
     walker->vectors = SGMC_TAKE(pool, float *, recipe->vectors);
     for (size_t i = 0; i < recipe->vectors && !pool->failed; i++)
         walker->vectors[i] = SGMC_TAKE_KEPT(pool, float, size);
+    keep_scalars(walker);
     if (pool->failed)
         return SGMC_OUT_OF_MEMORY(error);
     sgmc_random_start(&walker->random, seed);

@@ -52,6 +52,17 @@ json_t *sgmc_plan_encode(const sgmc_run_header *header) {
         "blocks", blocks);
 }
 
+bool sgmc_plan_alike(const sgmc_run_header *a, const sgmc_run_header *b) {
+    sgmc_run_header resized = *b;
+    resized.chains = a->chains;
+    resized.draws = a->draws;
+    json_t *first = sgmc_plan_encode(a), *second = sgmc_plan_encode(&resized);
+    const bool alike = json_equal(first, second);
+    json_decref(first);
+    json_decref(second);
+    return alike;
+}
+
 static bool decode_size(json_t *object, const char *key, json_int_t least, size_t *size) {
     json_t *json = json_object_get(object, key);
     json_int_t value = json_integer_value(json);

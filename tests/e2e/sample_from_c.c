@@ -17,7 +17,7 @@ int main(void) {
     static const char *const settings[][2] = {
         {"data", "data.csv"}, {"model", "linear"}, {"target", "y"},         {"draws", "50"},
         {"seed", "3"},        {"force", NULL},     {"output", "library.h5"}};
-    const sgmc_monitor monitor = {{note, stderr}, progress};
+    const sgmc_monitor monitor = {{note, stderr}, .progress = progress};
     sgmc_error error = {"out of memory"};
     sgmc_team *team = NULL;
     sgmc_options *options = sgmc_options_create(NULL);
