@@ -189,6 +189,11 @@ static sgmc_status evaluate(scorer *self, const sgmc_predict_inputs *inputs, con
     const char *paths[] = {inputs->run, inputs->data, inputs->labels};
     SGMC_TRY(sgmc_path_check_output(pointwise, paths, SGMC_COUNT(paths), error));
     SGMC_TRY(sgmc_predictive_open(predictive, inputs, listener, error));
+    if (pointwise && predictive->model->gp)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "--pointwise would mislead arviz.loo, since a Gaussian process uses each "
+                         "training row under every draw; drop it, and go by held-out rows or the "
+                         "marginal likelihood of 'sgmc summary'");
     SGMC_TRY(sgmc_predictive_load(predictive, true, listener, error));
     if (pointwise)
         SGMC_TRY(sgmc_pointwise_create(pointwise, predictive->chains, predictive->draws_per_chain,
