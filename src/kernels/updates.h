@@ -41,7 +41,7 @@ typedef struct {
 
 /* The symmetric stable law whose characteristic function is exp(-|t|^index), and the slope of a
  * kinetic energy: with r = 1 / (bend + q^2), speed(q) = q r sum_k terms[k] (2 bend r - 1)^k. */
-enum { SGMC_SPEED_TERMS = 10 };
+enum { SGMC_SPEED_TERMS = 8 };
 typedef struct {
     float index; /* from 1 to 2 */
     float bend, terms[SGMC_SPEED_TERMS];

@@ -27,6 +27,16 @@ static void add_point(equations *sums, double bend, double q, double weight) {
     }
 }
 
+/* The far tail has too little mass to shape the fit, but there the speed is (index + 1) / q. */
+static void pin_tail(equations *sums, double index) {
+    const double weight = 1e-3;
+    for (int k = 0; k < TERMS; k++) {
+        sums->slopes[k] += (k % 2 ? -weight : weight) * (index + 1);
+        for (int j = 0; j <= k; j++)
+            sums->products[k][j] += (k + j) % 2 ? -weight : weight;
+    }
+}
+
 sgmc_stable_law sgmc_stable_law_fit(double index) {
     /* Near 2 the law is Gaussian out to a few sds, and the speed turns there. */
     sgmc_stable_law law = {(float)index, .bend = (float)(1 + 12 * pow(index - 1, 2))};
@@ -45,6 +55,7 @@ sgmc_stable_law sgmc_stable_law_fit(double index) {
         for (int j = 0; j < WAITS; j++)
             add_point(&sums, law.bend, size * stretches[j], share * (1 - share) * chances[j]);
     }
+    pin_tail(&sums, index);
     LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'U', TERMS, 1, *sums.products, TERMS, sums.slopes, TERMS);
     for (int k = 0; k < TERMS; k++)
         law.terms[k] = (float)sums.slopes[k];

@@ -44,11 +44,16 @@ def time_sgmc(network: Network, data: Path, extra: list[str], steps: int) -> flo
 
 
 def time_peer(
-    server: "subprocess.Popen[str]", peer: str, network: Network, data: Path, steps: int
+    server: "subprocess.Popen[str]",
+    peer: str,
+    network: Network,
+    data: Path,
+    steps: int,
+    **more: str,
 ) -> float:
     assert server.stdin and server.stdout
     request = {"peer": peer, "data": str(data), "step_size": STEP_SIZE, "steps": steps}
-    print(json.dumps(request | vars(network)), file=server.stdin, flush=True)
+    print(json.dumps(request | vars(network) | more), file=server.stdin, flush=True)
     if not (answer := server.stdout.readline()):
         raise RuntimeError("the peers failed; use the Python that tests/bench/setup installs")
     return float(answer)

@@ -62,6 +62,29 @@ INLINE void fill_normals(sgmc_random *random, size_t count, float strip[STRIP]) 
     }
 }
 
+/* Stable numbers take three logarithms and three sines each. These are good to 0.3%, 0.01% and
+ * 0.01%, which no sample could tell from exact, at half the work. */
+
+/* log2(x 2^-shift), for positive, finite, normal x. */
+INLINE floats rough_log2(floats x, int shift) {
+    floats power, f = split_binary(x, shift, &power);
+    return power + f * (1.4441772F + f * (-0.7511406F + f * 0.4496174F));
+}
+
+/* Within +-126. */
+INLINE floats rough_exp2(floats x) {
+    const float shifter = 0x1.8p23F;
+    floats shifted = x + shifter, r = x - (shifted - shifter);
+    floats near = 0.9999280F + r * (0.6932610F + r * (0.2426116F + r * 0.0551716F));
+    return (floats)((words)near + ((words)shifted << 23));
+}
+
+/* From 0 to pi/2. */
+INLINE floats rough_sine(floats x) {
+    floats x2 = x * x;
+    return x * (0.9998918F + x2 * (-0.1659600F + x2 * 0.0076028F));
+}
+
 /* The method of Chambers, Mallows and Stuck (1976). With an exponential w and a uniform angle a,
  * the number is sin(index a) cos(a)^(-1 / index) (w / cos((index - 1) a))^(1 - 1 / index).
  * The tails come from a near pi/2, so the angle is measured from there. */
@@ -70,19 +93,23 @@ INLINE void fill_stables(sgmc_random *random, float index, size_t count, float s
     _Alignas(VECTOR_BYTES) float pairs[2 * STRIP];
     fill_words(random, 2 * count, pairs);
     for (size_t i = 0; i < count; i += LANES) {
-        floats w = at_least(splat(1e-8F), -scaled_logarithm(load(pairs + 2 * i), 31));
         words bits = (words)load(pairs + 2 * i + LANES);
         floats rest = __builtin_convertvector((ints)((bits >> 1) | 1), floats) * (right * 0x1p-31F);
         floats turned = (2 - index) * right + index * rest; /* pi - index a */
-        store(pairs + 2 * i, w / sine(turned - rest));
-        store(pairs + 2 * i + LANES, sine(rest));
-        store(strip + i, (floats)((words)sine(at_most(2 * right - turned, turned)) ^ (bits << 31)));
+        store(pairs + 2 * i + LANES, rest);
+        store(strip + i,
+              (floats)((words)rough_sine(at_most(2 * right - turned, turned)) ^ (bits << 31)));
     }
+    for (size_t i = 0; i < 2 * count; i += (size_t)2 * LANES) {
+        floats w = 1e-8F - (float)M_LN2 * rough_log2(load(pairs + i), 31);
+        store(pairs + i,
+              w / rough_sine((2 - index) * right + (index - 1) * load(pairs + i + LANES)));
+    }
+    for (size_t i = 0; i < 2 * count; i += (size_t)2 * LANES)
+        store(pairs + i, (1 - inverse) * rough_log2(load(pairs + i), 0) -
+                             inverse * rough_log2(rough_sine(load(pairs + i + LANES)), 0));
     for (size_t i = 0; i < count; i += LANES)
-        store(pairs + 2 * i, (1 - inverse) * logarithm(load(pairs + 2 * i)) -
-                                 inverse * logarithm(load(pairs + 2 * i + LANES)));
-    for (size_t i = 0; i < count; i += LANES)
-        store(strip + i, load(strip + i) * exponential(load(pairs + 2 * i)));
+        store(strip + i, load(strip + i) * rough_exp2(load(pairs + 2 * i)));
 }
 
 /* Standard normals where `index` is 0. */

@@ -230,12 +230,17 @@ INLINE floats exponential(floats x) {
     return (1.0F + r + r2 * tail) * (floats)(((words)shifted << 23) + 0x3f800000U);
 }
 
-/* log(x 2^-shift), for positive, finite, normal x. */
-INLINE floats scaled_logarithm(floats x, int shift) {
+/* Returns f, between sqrt(1/2) - 1 and sqrt(2) - 1, such that x 2^-shift = 2^power (1 + f). */
+INLINE floats split_binary(floats x, int shift, floats *power) {
     const uint32_t root_half = 0x3f3504f3;
     words bits = (words)x - (root_half + ((uint32_t)shift << 23));
-    floats power = __builtin_convertvector((ints)bits >> 23, floats);
-    floats f = (floats)((bits & 0x7fffffU) + root_half) - 1.0F;
+    *power = __builtin_convertvector((ints)bits >> 23, floats);
+    return (floats)((bits & 0x7fffffU) + root_half) - 1.0F;
+}
+
+/* log(x 2^-shift), for positive, finite, normal x. */
+INLINE floats scaled_logarithm(floats x, int shift) {
+    floats power, f = split_binary(x, shift, &power);
     floats f2 = f * f;
     floats tail =
         (-0.500014859F + 0.333155446F * f) +

@@ -3,6 +3,7 @@
 Serves requests, so that imports and compilation happen once: for each line of JSON on standard
 input, {"peer", "data", "widths", "batch", "step_size", "steps"}, it prints the seconds that those
 steps took. All four use random batches, float32 and a standard normal prior, and keep no draws.
+For the two libraries, a request may also name the "sampler": sghmc or sgnht.
 """
 
 import json
@@ -21,7 +22,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
-from posteriors.sgmcmc import sgld
+from diffusions import blackjax_start, blackjax_step
+from posteriors import sgmcmc
 from torch.nn import functional
 
 Weights = list[Any]  # a matrix and a bias for each layer
@@ -34,6 +36,7 @@ class Problem:
     widths: tuple[int, ...]
     batch: int
     step_size: float
+    sampler: str
 
     def rows(self) -> tuple[Any, Any]:
         with h5py.File(self.data) as file:
@@ -60,10 +63,12 @@ def jax_log_likelihood(weights: Weights, batch: tuple[Any, Any]) -> Any:
     return jnp.sum(jax.nn.log_softmax(x) * jax.nn.one_hot(y, x.shape[-1]))
 
 
-def jax_runner(problem: Problem, step: Callable[[Any, Weights, Any, int], Weights]) -> Runner:
+def jax_runner(
+    problem: Problem, step: Callable[[Any, Any, Any, int], Any], start: Any = None
+) -> Runner:
     """Compiles the whole loop, batches included, once for any number of steps."""
     x, y = map(jnp.asarray, problem.rows())
-    start = [jnp.asarray(array) for array in problem.weights()]
+    start = jax.tree.map(jnp.asarray, start or problem.weights())
 
     @jax.jit
     def loop(weights: Weights, x: Any, y: Any, steps: int) -> Weights:
@@ -74,7 +79,7 @@ def jax_runner(problem: Problem, step: Callable[[Any, Weights, Any, int], Weight
 
         return jax.lax.fori_loop(0, steps, body, weights)
 
-    return lambda steps: jax.block_until_ready(loop(start, x, y, steps))
+    return lambda steps: jax.tree.leaves(jax.block_until_ready(loop(start, x, y, steps)))
 
 
 def jax_loop(problem: Problem) -> Runner:
@@ -97,11 +102,13 @@ def blackjax_library(problem: Problem) -> Runner:
     def log_prior(weights: Weights) -> Any:
         return -0.5 * sum(jnp.sum(w**2) for w in weights)
 
-    def step(key: Any, weights: Weights, batch: Any, rows: int) -> Weights:
+    def step(key: Any, state: Any, batch: Any, rows: int) -> Any:
         gradient = blackjax.sgmcmc.gradients.grad_estimator(log_prior, jax_log_likelihood, rows)
-        return blackjax.sgld(gradient).step(key, weights, batch, problem.step_size)
+        return blackjax_step(
+            problem.sampler, key, state, gradient(state[0], batch), problem.step_size
+        )
 
-    return jax_runner(problem, step)
+    return jax_runner(problem, step, blackjax_start(problem.sampler, problem.weights()))
 
 
 def torch_loss(weights: Weights, x: Any, y: Any) -> Any:
@@ -153,7 +160,7 @@ def posteriors_library(problem: Problem) -> Runner:
 
     start = {f"w{index}": torch.from_numpy(w) for index, w in enumerate(problem.weights())}
     names = list(start)
-    transform = sgld.build(log_posterior, lr=problem.step_size)
+    transform = getattr(sgmcmc, problem.sampler).build(log_posterior, lr=problem.step_size)
     state = transform.init(start)
 
     def run(steps: int) -> Weights:
@@ -185,7 +192,8 @@ def main() -> None:
     for line in sys.stdin:
         request = json.loads(line)
         widths = tuple(request["widths"])
-        problem = Problem(request["data"], widths, request["batch"], request["step_size"])
+        sampler = request.get("sampler", "sgld")
+        problem = Problem(request["data"], widths, request["batch"], request["step_size"], sampler)
         runner = prepared(request["peer"], problem)
         start = time.perf_counter()
         weights = runner(request["steps"])
