@@ -160,7 +160,7 @@ static double judge(sgmc_instance *self, const char *function, const double *the
         sgmc_error_format(&text, "%s returned %s at %s", function,
                           isnan(value) ? "NaN" : "+infinity", show_point(self, theta).message);
     write_message(self, text.message);
-    self->undefined = true;
+    
     return NAN;
 }
 
@@ -247,18 +247,18 @@ void sgmc_instance_rows(sgmc_instance *self, const double *theta, size_t count, 
     }
 }
 
-void sgmc_instance_initialize(sgmc_instance *self, uint64_t seed, double *x, double *work) {
+void sgmc_instance_initialize(sgmc_instance *self, uint64_t seed, double *x, double *theta, double *notes) {
     const sgmc_constraints *constraints = &self->constraints;
     if (!self->plugin->initialize || self->status != SGMC_OK)
         return;
-    sgmc_constraints_apply(constraints, x, work, work + constraints->count);
+    sgmc_constraints_apply(constraints, x, theta, notes);
     self->random.counter = seed;
-    self->plugin->initialize(&self->context, work);
-    const size_t bad = sgmc_constraints_invert(constraints, work, x);
+    self->plugin->initialize(&self->context, theta);
+    const size_t bad = sgmc_constraints_invert(constraints, theta, x);
     if (bad < constraints->count)
         sgmc_instance_fail(self, SGMC_FAILED,
                            "initialize set %s to %g, which is not strictly within its constraint",
-                           sgmc_layout_name(self->layout, bad).text, work[bad]);
+                           sgmc_layout_name(self->layout, bad).text, theta[bad]);
 }
 
 /* Random numbers that depend on the draw alone need no state, and no order of calls. */
