@@ -32,7 +32,7 @@ typedef struct {
 
 static void use_rows(sgmc_approximator *a, size_t stride) {
     a->terms.stride = stride;
-    a->work = sgmc_energy_work(&a->energy, stride);
+    a->work = sgmc_landscape_work(&a->landscape, stride);
 }
 
 static double round_work(const sgmc_approximator *a) {
@@ -115,7 +115,7 @@ static bool are_separate(sgmc_approximator *a, const sgmc_gaussian *g, const sgm
     for (size_t k = 0; k < SGMC_COUNT(energies); k++) {
         for (size_t i = 0; i < a->size; i++)
             a->x[i] = g->center[i] + (double)k / 4 * (h->center[i] - g->center[i]);
-        energies[k] = sgmc_energy_evaluate(&a->energy, a->x, &a->terms, a->gradient);
+        energies[k] = sgmc_landscape_evaluate(&a->landscape, a->x, &a->terms, a->gradient);
         double *highest = k % 4 ? &between : &ends;
         *highest = fmax(*highest, isnan(energies[k]) ? INFINITY : energies[k]);
     }
@@ -130,7 +130,8 @@ static int by_cost(const void *a, const void *b) {
 /* Keeps the separate modes that matter, in order. On a sample of the rows, costs are less sure. */
 static void prune(search *s) {
     const size_t stride = s->a.terms.stride, all = s->count;
-    const double rows = stride > 1 ? (double)s->a.energy.instance->data->rows / (double)stride : 0;
+    const double rows =
+        stride > 1 ? (double)s->a.landscape.instance->data->rows / (double)stride : 0;
     qsort(s->modes, all, sizeof *s->modes, by_cost);
     s->count = 0;
     for (size_t i = 0; i < all && s->count < SGMC_MOST_MODES; i++) {
@@ -163,9 +164,10 @@ static void try_starts(search *s) {
 /* A sample's posterior is that of less data, so each stage starts a few sds from where it ends. */
 static void find_modes(search *s, bool prior_only) {
     sgmc_approximator *a = &s->a;
-    const sgmc_instance *instance = a->energy.instance;
+    const sgmc_instance *instance = a->landscape.instance;
     const size_t enough = SGMC_MAX(LEAST_ROWS, ROWS_PER_COORDINATE * a->size);
-    const bool samples = sgmc_plugin_has_rows(instance->plugin) && !instance->plugin->total_log_likelihood;
+    const bool samples =
+        sgmc_plugin_has_rows(instance->plugin) && !instance->plugin->total_log_likelihood;
     const size_t most = samples ? instance->data->rows / enough : 1;
     use_rows(a, prior_only ? 0 : most < 4 ? 1 : most);
     try_starts(s);
@@ -196,16 +198,18 @@ static sgmc_status explain_no_start(const sgmc_instance *instance, sgmc_error *e
 
 /* A Gaussian that has spread or drifted this far has found nothing to stop it. */
 static sgmc_status check_proper(sgmc_approximator *a, const sgmc_gaussian *g, sgmc_error *error) {
-    const sgmc_instance *instance = a->energy.instance;
-    sgmc_constraints_apply(&instance->constraints, g->center, a->energy.theta, a->energy.notes);
+    const sgmc_instance *instance = a->landscape.instance;
+    sgmc_constraints_apply(&instance->constraints, g->center, a->landscape.theta,
+                           a->landscape.notes);
     for (size_t i = 0; i < a->size; i++) {
         const size_t which = sgmc_constraints_parameter(&instance->constraints, a->band.order[i]);
         if (g->factor[sgmc_band_row(&a->band, i) + i] < 1e-40 ||
-            fabs(a->energy.theta[which]) > 1e100)
+            fabs(a->landscape.theta[which]) > 1e100)
             return SGMC_FAIL(error, SGMC_FAILED,
                              "model '%s': the posterior is improper, since neither the prior nor "
                              "the data bound %s; give it a proper prior",
-                             instance->plugin->name, sgmc_layout_name(instance->layout, which).text);
+                             instance->plugin->name,
+                             sgmc_layout_name(instance->layout, which).text);
     }
     return SGMC_OK;
 }
@@ -223,6 +227,22 @@ static void measure_widths(sgmc_approximator *a, sgmc_approximation *result) {
         result->widest = fmax(result->widest, sqrt(a->gradient[i]));
         result->widest_in_units = fmax(result->widest_in_units, sqrt(a->gradient[i]) / a->unit[i]);
     }
+}
+
+/* By power iteration. */
+static double measure_sharpness(sgmc_approximator *a, const double *precision) {
+    double length = 1;
+    for (size_t i = 0; i < a->size; i++)
+        a->x[i] = sgmc_random_normal(&a->random);
+    for (int round = 0; round < WIDTH_SAMPLES; round++) {
+        for (size_t i = 0; i < a->size; i++)
+            a->x[i] *= a->unit[i] / length;
+        sgmc_band_apply(&a->band, precision, SGMC_BAND_SYMMETRIC_TIMES, a->x, a->scratch);
+        for (size_t i = 0; i < a->size; i++)
+            a->x[i] *= a->unit[i];
+        length = cblas_dnrm2((int)a->size, a->x, 1);
+    }
+    return length;
 }
 
 static void keep_modes(search *s, sgmc_approximation *result) {
@@ -247,6 +267,7 @@ static void keep_modes(search *s, sgmc_approximation *result) {
     sgmc_curvature_units(a, s->modes[0].precision);
     memcpy(result->unit, a->unit, bytes);
     measure_widths(a, result);
+    result->sharpest_in_units = measure_sharpness(a, s->modes[0].precision);
 }
 
 static bool wants_expansion(const sgmc_instance *instance, const sgmc_options *options) {
@@ -261,7 +282,7 @@ static bool wants_expansion(const sgmc_instance *instance, const sgmc_options *o
 static sgmc_status approximate(search *s, const sgmc_options *options, sgmc_approximation *result,
                                sgmc_error *error) {
     sgmc_approximator *a = &s->a;
-    sgmc_instance *instance = a->energy.instance;
+    sgmc_instance *instance = a->landscape.instance;
     for (size_t i = 0; i < 2 * a->size; i++)
         a->signs[i] = sgmc_random_sign(&a->random);
     find_modes(s, options->prior_only);
@@ -286,7 +307,7 @@ sgmc_status sgmc_approximation_create(sgmc_instance *instance, const sgmc_option
     SGMC_TRY(sgmc_room_for_blas(error));
     search s = {.a = {.terms.temperature = 1, .size = size}};
     sgmc_approximator *a = &s.a;
-    a->energy = sgmc_energy_create(instance, &a->pool);
+    a->landscape = sgmc_landscape_create(instance, &a->pool);
     double **vectors[] = {&a->signs, &a->offsets,  &a->bases,  &a->scratch, &a->unit,
                           &a->steps, &a->gradient, &a->change, &a->x};
     for (size_t i = 0; i < SGMC_COUNT(vectors); i++)

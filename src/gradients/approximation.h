@@ -8,7 +8,7 @@
 #define SGMC_GRADIENTS_APPROXIMATION_H
 
 #include "gradients/band.h"
-#include "gradients/energy.h"
+#include "gradients/landscape.h"
 
 enum { SGMC_MOST_MODES = 8 };
 
@@ -21,6 +21,7 @@ typedef struct {
     /* Of the first mode. */
     double *unit;                   /* [size] each coordinate's sd, given the others */
     double widest, widest_in_units; /* the largest marginal sd */
+    double sharpest_in_units;       /* the precision's largest eigenvalue */
     double work;                    /* multiply-adds in a gradient on all rows */
 
     /* Without `gradient` there are no control variates, and without `hessian` they are of the first

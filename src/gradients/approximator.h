@@ -11,7 +11,7 @@ typedef struct {
 } sgmc_gaussian;
 
 typedef struct {
-    sgmc_energy energy;
+    sgmc_landscape landscape;
     sgmc_terms terms;
     size_t size;
     double work; /* of an evaluation of those terms */

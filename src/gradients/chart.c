@@ -4,11 +4,28 @@
 #include <math.h>
 #include <string.h>
 
+/* The shape of the sum's Gamma distribution. Untuned it is the posterior's concentration, as the
+ * sticks' curvatures show it, so that no part forgets its past in a time much under 1. */
+static double choose_shape(const sgmc_chart *chart, const sgmc_span *span) {
+    double shape = (double)span->length, left = 1;
+    for (size_t i = 0; i + 1 < span->length && !chart->textbook; i++) {
+        const double odds =
+            exp(chart->fit->centers[span->free + i]) / (double)(span->length - 1 - i);
+        shape = fmax(shape, pow((1 + odds) / chart->fit->unit[span->free + i], 2) / (odds * left));
+        left /= 1 + odds;
+    }
+    return shape;
+}
+
 void sgmc_chart_reserve(sgmc_chart *chart, sgmc_pool *pool) {
     const size_t size = chart->constraints->size;
     chart->pulls = SGMC_TAKE(pool, double, chart->mode_count *size);
     chart->scratch = SGMC_TAKE(pool, double, 2 * size);
+    chart->shapes = SGMC_TAKE(pool, double, chart->constraints->span_count);
     SGMC_KEEP(pool, chart->mode);
+    for (size_t s = 0; s < chart->constraints->span_count && !pool->failed; s++)
+        if (chart->constraints->spans[s].constraint == SGMC_SIMPLEX)
+            chart->shapes[s] = choose_shape(chart, &chart->constraints->spans[s]);
 }
 
 static void apply_factor(const sgmc_chart *chart, size_t mode, sgmc_band_operation operation,
@@ -60,7 +77,8 @@ static bool is_expanded(const sgmc_chart *chart, const sgmc_span *span) {
 size_t sgmc_chart_expanded_count(const sgmc_constraints *constraints) {
     size_t count = 0;
     for (size_t s = 0; s < constraints->span_count; s++)
-        count += constraints->spans[s].constraint == SGMC_SIMPLEX ? constraints->spans[s].length : 0;
+        count +=
+            constraints->spans[s].constraint == SGMC_SIMPLEX ? constraints->spans[s].length : 0;
     return count;
 }
 
@@ -83,13 +101,8 @@ static bool advance(const sgmc_chart *chart, cursor *c) {
     return true;
 }
 
-/* The shape of the sum's Gamma distribution. Untuned it is the posterior's concentration, which
- * the first stick's curvature shows, so that every part forgets its past in a time of about 1. */
 static double shape_of(const sgmc_chart *chart, const sgmc_span *span) {
-    if (chart->textbook || span->length == 1)
-        return (double)span->length;
-    const double odds = exp(chart->fit->centers[span->free]) / (double)(span->length - 1);
-    return pow((1 + odds) / chart->fit->unit[span->free], 2) / odds;
+    return chart->shapes[span - chart->constraints->spans];
 }
 
 static double apply_expanded(const sgmc_chart *chart, const sgmc_span *span, const float *u,
@@ -115,7 +128,8 @@ double sgmc_chart_apply(sgmc_chart *chart, const float *u, double *x) {
             log_factor += apply_expanded(chart, c.span, u + c.at, x + free);
         else
             for (size_t i = 0; i < sgmc_span_size(c.span); i++)
-                x[free + i] = chart->fit->centers[free + i] + unit_of(chart, free + i) * u[c.at + i];
+                x[free + i] =
+                    chart->fit->centers[free + i] + unit_of(chart, free + i) * u[c.at + i];
     }
     return log_factor;
 }
@@ -156,7 +170,8 @@ void sgmc_chart_pull_back(sgmc_chart *chart, const float *u, double *gradient, d
     for (cursor c = {0}; advance(chart, &c);) {
         const size_t free = c.span->free;
         if (is_expanded(chart, c.span))
-            pull_back_expanded(chart, c.span, u + c.at, gradient + free, temperature, pulled + c.at);
+            pull_back_expanded(chart, c.span, u + c.at, gradient + free, temperature,
+                               pulled + c.at);
         else
             for (size_t i = 0; i < sgmc_span_size(c.span); i++)
                 pulled[c.at + i] = (float)(gradient[free + i] * unit_of(chart, free + i));
@@ -172,8 +187,8 @@ void sgmc_chart_locate(const sgmc_chart *chart, const double *x, const double *t
                                           SGMC_LEAST_EXPANDED);
         else
             for (size_t i = 0; i < sgmc_span_size(c.span); i++)
-                u[c.at + i] =
-                    (float)((x[free + i] - chart->fit->centers[free + i]) / unit_of(chart, free + i));
+                u[c.at + i] = (float)((x[free + i] - chart->fit->centers[free + i]) /
+                                      unit_of(chart, free + i));
     }
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     size_t mode;
     double *pulls; /* [mode_count][size] the gradient of each Gaussian's energy at the last x */
     double shares[SGMC_MOST_MODES];
+    double *shapes; /* [span_count] of each simplex's sum */
     double *scratch;
 } sgmc_chart;
 

@@ -31,7 +31,7 @@ static bool find_gradient(sgmc_approximator *a, const double *center, const doub
                           double sign, double *gradient) {
     for (size_t i = 0; i < a->size; i++)
         a->x[i] = center[i] + sign * offset[i] + sign * a->steps[i];
-    return isfinite(sgmc_energy_evaluate(&a->energy, a->x, &a->terms, gradient));
+    return isfinite(sgmc_landscape_evaluate(&a->landscape, a->x, &a->terms, gradient));
 }
 
 static bool find_bases(sgmc_approximator *a, const double *center, const double *offset) {
@@ -46,11 +46,13 @@ static bool find_change(sgmc_approximator *a, const double *center, const double
         !find_gradient(a, center, offset, -1, a->gradient))
         return false;
     for (size_t i = 0; i < a->size; i++)
-        a->change[i] = ((a->change[i] - a->bases[i]) - (a->gradient[i] - a->bases[a->size + i])) / 2;
+        a->change[i] =
+            ((a->change[i] - a->bases[i]) - (a->gradient[i] - a->bases[a->size + i])) / 2;
     return true;
 }
 
-/* Adds a share of column j. An entry that its mirror image's column gives too takes half of each. */
+/* Adds a share of column j. An entry that its mirror image's column gives too takes half of each.
+ */
 static void add_column(const sgmc_approximator *a, size_t j, double share, double *hessian) {
     const sgmc_band *band = &a->band;
     const bool border = j >= band->banded;
@@ -140,11 +142,11 @@ sgmc_band sgmc_curvature_pattern(sgmc_approximator *a, const double *x, size_t s
     terms.stride = stride;
     for (size_t i = 0; i < a->size; i++)
         a->x[i] = x[i] + a->offsets[i];
-    sgmc_energy_evaluate(&a->energy, a->x, &terms, a->bases);
+    sgmc_landscape_evaluate(&a->landscape, a->x, &terms, a->bases);
     for (size_t j = 0; j < a->size && links; j++) {
         const double here = a->x[j];
         a->x[j] += pattern_reach * a->unit[j];
-        sgmc_energy_evaluate(&a->energy, a->x, &terms, a->gradient);
+        sgmc_landscape_evaluate(&a->landscape, a->x, &terms, a->gradient);
         a->x[j] = here;
         for (size_t i = 0; i < a->size; i++) {
             if (i == j || fabs(a->gradient[i] - a->bases[i]) * a->unit[i] < least_link)

@@ -4,8 +4,6 @@
 #include "gradients/density_estimator.h"
 
 #include "data/shards.h"
-#include "gradients/shuffle.h"
-
 
 #include <math.h>
 #include <string.h>
@@ -15,19 +13,19 @@ static const double reach = 0x1p-10;
 static const double most_share = 0.3;
 
 struct sgmc_density_estimator {
-    sgmc_energy *energy;
+    sgmc_landscape *landscape;
     const sgmc_approximation *fit;
     const sgmc_data *data;
     struct {
         int method;
         size_t batch;
         uint64_t key; /* from which a control variate's batch follows */
-        
+
         sgmc_shuffle shuffle;
     } kept;
-    size_t *drawn; /* a plain batch's rows */
- size_t *places; /* of this process's rows in the batch */
- sgmc_terms terms;
+    size_t *drawn;  /* a plain batch's rows */
+    size_t *places; /* of this process's rows in the batch */
+    sgmc_terms terms;
     /* The batch at the center, for the key and size that these name. */
     uint64_t built_key;
     size_t built_batch;
@@ -40,7 +38,7 @@ static size_t most_rows(const sgmc_data *data) {
 }
 
 static void prepare_control_variate(sgmc_density_estimator *e, sgmc_pool *pool) {
-    const size_t size = e->energy->size, count = e->fit->heavy_count;
+    const size_t size = e->landscape->size, count = e->fit->heavy_count;
     size_t *heavy = SGMC_TAKE(pool, size_t, count);
     e->places = SGMC_TAKE(pool, size_t, SGMC_MAX(e->kept.batch, most_rows(e->data)));
     double **vectors[] = {&e->center_gradient, &e->move, &e->bend, &e->near, &e->scratch};
@@ -52,14 +50,14 @@ static void prepare_control_variate(sgmc_density_estimator *e, sgmc_pool *pool) 
     e->terms.lists[1] = (sgmc_rows){sgmc_data_own(e->data, count, heavy), heavy, 1};
 }
 
-sgmc_density_estimator *sgmc_density_estimator_create(sgmc_energy *energy,
+sgmc_density_estimator *sgmc_density_estimator_create(sgmc_landscape *landscape,
                                                       const sgmc_approximation *fit, int method,
                                                       size_t batch, sgmc_pool *pool) {
-    const sgmc_data *data = energy->instance->data;
+    const sgmc_data *data = landscape->instance->data;
     sgmc_density_estimator *e = SGMC_TAKE(pool, sgmc_density_estimator, 1);
     if (!e)
         return NULL;
-    *e = (sgmc_density_estimator){energy, fit, data, .kept.batch = batch};
+    *e = (sgmc_density_estimator){landscape, fit, data, .kept.batch = batch};
     e->kept.method = method && batch >= data->rows ? SGMC_GRADIENT_FULL : method;
     SGMC_KEEP(pool, e->kept);
     if (e->kept.method == SGMC_GRADIENT_PLAIN) {
@@ -92,6 +90,10 @@ void sgmc_density_estimator_grow(sgmc_density_estimator *e, double factor) {
         e->kept.method = SGMC_GRADIENT_FULL;
 }
 
+sgmc_shuffle *sgmc_density_estimator_shuffle(sgmc_density_estimator *e) {
+    return e->kept.method == SGMC_GRADIENT_PLAIN ? &e->kept.shuffle : NULL;
+}
+
 size_t sgmc_density_estimator_rows(const sgmc_density_estimator *e) {
     if (e->kept.method == SGMC_GRADIENT_CONTROL_VARIATE)
         return SGMC_MIN(e->kept.batch + e->fit->heavy_count, e->data->rows);
@@ -120,16 +122,16 @@ static void build_control_variate(sgmc_density_estimator *e) {
     use_places(e, count);
     e->terms.bare = true;
     e->center_energy =
-        sgmc_energy_evaluate(e->energy, e->fit->centers, &e->terms, e->center_gradient);
+        sgmc_landscape_evaluate(e->landscape, e->fit->centers, &e->terms, e->center_gradient);
 }
 
 /* Puts in `bend` the Hessian of all rows, less the batch's, times the move. */
 static double find_bend(sgmc_density_estimator *e) {
-    const size_t size = e->energy->size;
+    const size_t size = e->landscape->size;
     for (size_t i = 0; i < size; i++)
         e->scratch[i] = e->fit->centers[i] + reach * e->move[i];
     e->terms.bare = true;
-    const double energy = sgmc_energy_evaluate(e->energy, e->scratch, &e->terms, e->near);
+    const double energy = sgmc_landscape_evaluate(e->landscape, e->scratch, &e->terms, e->near);
     memcpy(e->bend, e->move, size * sizeof(double));
     sgmc_band_apply(&e->fit->band, e->fit->hessian, SGMC_BAND_SYMMETRIC_TIMES, e->bend, e->scratch);
     for (size_t i = 0; i < size; i++)
@@ -140,10 +142,10 @@ static double find_bend(sgmc_density_estimator *e) {
 /* Adds the expansion of all rows, less the batch's. */
 static double correct(sgmc_density_estimator *e, const double *x, double *gradient) {
     const sgmc_approximation *fit = e->fit;
-    for (size_t i = 0; i < e->energy->size; i++)
+    for (size_t i = 0; i < e->landscape->size; i++)
         e->move[i] = x[i] - fit->centers[i];
     double energy = fit->energy - e->center_energy + (fit->hessian ? find_bend(e) : 0);
-    for (size_t i = 0; i < e->energy->size; i++) {
+    for (size_t i = 0; i < e->landscape->size; i++) {
         const double tilt = fit->gradient[i] - e->center_gradient[i];
         gradient[i] += tilt + e->bend[i];
         energy += (tilt + e->bend[i] / 2) * e->move[i];
@@ -155,8 +157,8 @@ double sgmc_density_estimator_evaluate(sgmc_density_estimator *e, const double *
                                        double temperature, double *gradient) {
     const int method = e->kept.method;
     if (!method || method == SGMC_GRADIENT_FULL)
-        return sgmc_energy_evaluate(
-            e->energy, x, &(sgmc_terms){.stride = method != 0, .temperature = temperature},
+        return sgmc_landscape_evaluate(
+            e->landscape, x, &(sgmc_terms){.stride = method != 0, .temperature = temperature},
             gradient);
     const bool stale = e->built_batch != e->kept.batch || e->built_key != e->kept.key;
     if (stale && method == SGMC_GRADIENT_PLAIN) {
@@ -167,7 +169,7 @@ double sgmc_density_estimator_evaluate(sgmc_density_estimator *e, const double *
     }
     e->terms.bare = false;
     e->terms.temperature = temperature;
-    const double energy = sgmc_energy_evaluate(e->energy, x, &e->terms, gradient);
+    const double energy = sgmc_landscape_evaluate(e->landscape, x, &e->terms, gradient);
     return method == SGMC_GRADIENT_PLAIN || !isfinite(energy) ? energy
                                                               : energy + correct(e, x, gradient);
 }

@@ -14,7 +14,7 @@ enum { START_TRIES = 100 };
 
 typedef struct {
     sgmc_target base;
-    sgmc_energy energy;
+    sgmc_landscape landscape;
     sgmc_chart chart, white;
     sgmc_density_estimator *estimator;
     sgmc_density_estimator *precise; /* the same one, unless that is plain */
@@ -25,10 +25,11 @@ typedef struct {
 static double find_gradient(density_target *t, sgmc_chart *chart, sgmc_density_estimator *estimator,
                             const float *u, double temperature) {
     const double log_factor = sgmc_chart_apply(chart, u, t->x);
-    const double energy = sgmc_density_estimator_evaluate(estimator, t->x, temperature, t->gradient);
+    const double energy =
+        sgmc_density_estimator_evaluate(estimator, t->x, temperature, t->gradient);
     sgmc_chart_pull_back(chart, u, t->gradient, temperature, t->pulled);
-    t->base.failure = isnan(energy) ? t->energy.instance->error.message : NULL;
-    t->base.broken = t->energy.instance->status != SGMC_OK;
+    t->base.failure = isnan(energy) ? t->landscape.instance->error.message : NULL;
+    t->base.broken = t->landscape.instance->status != SGMC_OK;
     return energy - temperature * log_factor;
 }
 
@@ -40,8 +41,8 @@ static bool next_batch(sgmc_target *target, sgmc_random *random) {
 
 static void start(sgmc_target *target, sgmc_random *random, float *position) {
     density_target *t = (density_target *)target;
-    sgmc_instance *instance = t->energy.instance;
-    const size_t size = t->energy.size;
+    sgmc_instance *instance = t->landscape.instance;
+    const size_t size = t->landscape.size;
     sgmc_density_estimator_next_batch(t->precise, random);
     const double at_center = find_gradient(t, &t->white, t->precise, position, 1);
     target->problem->model->kernels->updates->normals(random, size, position);
@@ -49,16 +50,18 @@ static void start(sgmc_target *target, sgmc_random *random, float *position) {
     for (int tries = 0; tries < START_TRIES; tries++) {
         for (size_t i = 0; i < size; i++)
             position[i] *= (float)(tries ? 0.7 : dispersion);
-        if (find_gradient(t, &t->white, t->precise, position, 1) < at_center + 10 + 2 * (double)size)
+        if (find_gradient(t, &t->white, t->precise, position, 1) <
+            at_center + 10 + 2 * (double)size)
             break;
     }
     if (t->chart.kind == SGMC_FRAME_WHITE)
         return;
     /* The textbook algorithm starts where the model says. */
     if (t->chart.kind == SGMC_FRAME_CENTER || t->chart.textbook)
-        sgmc_instance_initialize(instance, sgmc_random_bits(random), t->x, t->energy.theta, t->energy.notes);
-    sgmc_constraints_apply(&instance->constraints, t->x, t->energy.theta, t->energy.notes);
-    sgmc_chart_locate(&t->chart, t->x, t->energy.theta, position);
+        sgmc_instance_initialize(instance, sgmc_random_bits(random), t->x, t->landscape.theta,
+                                 t->landscape.notes);
+    sgmc_constraints_apply(&instance->constraints, t->x, t->landscape.theta, t->landscape.notes);
+    sgmc_chart_locate(&t->chart, t->x, t->landscape.theta, position);
 }
 
 static double evaluate(sgmc_target *target, const float *position, double temperature,
@@ -73,10 +76,10 @@ static double evaluate(sgmc_target *target, const float *position, double temper
 static void export(sgmc_target *target, const float *position, void *draw,
                    const sgmc_digest *digest) {
     density_target *t = (density_target *)target;
-    sgmc_instance *instance = t->energy.instance;
+    sgmc_instance *instance = t->landscape.instance;
     (void)digest;
     sgmc_chart_apply(&t->chart, position, t->x);
-    sgmc_constraints_apply(&instance->constraints, t->x, draw, t->energy.notes);
+    sgmc_constraints_apply(&instance->constraints, t->x, draw, t->landscape.notes);
     if (sgmc_instance_derive(instance, draw))
         return;
     *(double *)draw = NAN;
@@ -125,7 +128,7 @@ static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) 
     if (!t)
         return NULL;
     *t = (density_target){.base = {&methods, problem, .size = problem->size},
-                          .energy = sgmc_energy_create(problem->instance, pool),
+                          .landscape = sgmc_landscape_create(problem->instance, pool),
                           .chart = {problem->frame, fit, constraints,
                                     .textbook = expanded && problem->options->step_size.given,
                                     .mode_count = problem->jumps ? fit->mode_count : 1},
@@ -136,15 +139,16 @@ static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) 
     sgmc_chart_reserve(&t->chart, pool);
     sgmc_chart_reserve(&t->white, pool);
     t->precise = t->estimator =
-        sgmc_density_estimator_create(&t->energy, fit, method, problem->batch, pool);
-    /* A chain in plain batches may leave the center that control variates rely on. */
+        sgmc_density_estimator_create(&t->landscape, fit, method, problem->batch, pool);
+
     if (method == SGMC_GRADIENT_PLAIN)
         t->precise = sgmc_density_estimator_create(
-            &t->energy, fit, fit->few_rows ? SGMC_GRADIENT_FULL : SGMC_GRADIENT_CONTROL_VARIATE,
+            &t->landscape, fit, fit->few_rows ? SGMC_GRADIENT_FULL : SGMC_GRADIENT_CONTROL_VARIATE,
             fit->batch, pool);
     if (pool->failed)
         return NULL;
     t->base.batch = sgmc_density_estimator_rows(t->estimator);
+    t->base.shuffle = sgmc_density_estimator_shuffle(t->estimator);
     return &t->base;
 }
 
@@ -159,7 +163,8 @@ static sgmc_status create_problem(sgmc_problem *problem, sgmc_error *error) {
 }
 
 size_t sgmc_problem_expand(sgmc_problem *problem) {
-    const sgmc_constraints *constraints = problem->instance ? &problem->instance->constraints : NULL;
+    const sgmc_constraints *constraints =
+        problem->instance ? &problem->instance->constraints : NULL;
     if (!constraints || constraints->count == constraints->size)
         return 0;
     problem->frame = SGMC_FRAME_EXPANDED;
@@ -177,7 +182,10 @@ static sgmc_fitted list_fitted(sgmc_problem *problem) {
     sgmc_approximation *fit = &problem->approximation;
     const size_t vector = fit->band.size * sizeof(double);
     const size_t matrix = sgmc_band_entries(&fit->band) * sizeof(double);
-    return (sgmc_fitted){fit, sizeof *fit, &fit->pool, 8,
+    return (sgmc_fitted){fit,
+                         sizeof *fit,
+                         &fit->pool,
+                         8,
                          {{&fit->band.order, fit->band.size * sizeof(size_t)},
                           {&fit->centers, fit->mode_count * vector},
                           {&fit->factors, fit->mode_count * matrix},
@@ -190,7 +198,8 @@ static sgmc_fitted list_fitted(sgmc_problem *problem) {
 
 static sgmc_findings list_findings(const sgmc_problem *problem) {
     const sgmc_approximation *fit = &problem->approximation;
-    const bool rows = !problem->options->prior_only && sgmc_plugin_has_rows(problem->instance->plugin);
+    const bool rows =
+        !problem->options->prior_only && sgmc_plugin_has_rows(problem->instance->plugin);
     return (sgmc_findings){.scaled = true,
                            .whitened = true,
                            .irregular = true,
@@ -210,6 +219,6 @@ static void release_problem(sgmc_problem *problem) {
     sgmc_pool_release(&problem->approximation.pool);
 }
 
-const sgmc_problem_methods sgmc_density_problem = {
-    create_problem, fit_problem,   list_fitted,    list_findings,
-    find_width,     create_target, release_problem};
+const sgmc_problem_methods sgmc_density_problem = {create_problem, fit_problem, list_fitted,
+                                                   list_findings,  find_width,  create_target,
+                                                   release_problem};

@@ -38,7 +38,7 @@ static bool hessian_holds(sgmc_approximator *a, const sgmc_approximation *fit) {
         const double reach = sign * 16 * fine_reach;
         for (size_t i = 0; i < a->size; i++)
             a->x[i] = fit->centers[i] + reach * a->steps[i];
-        sgmc_energy_evaluate(&a->energy, a->x, &a->terms, a->gradient);
+        sgmc_landscape_evaluate(&a->landscape, a->x, &a->terms, a->gradient);
         cblas_daxpy((int)a->size, -0.5 / reach, a->gradient, 1, error, 1);
     }
     sgmc_band_apply(&a->band, fit->factors, SGMC_BAND_SOLVE, error, a->scratch);
@@ -49,7 +49,7 @@ static void expand(sgmc_approximator *a, sgmc_approximation *fit) {
     double secant = 0;
     a->terms.bare = true;
     a->pairs = 1;
-    fit->energy = sgmc_energy_evaluate(&a->energy, fit->centers, &a->terms, fit->gradient);
+    fit->energy = sgmc_landscape_evaluate(&a->landscape, fit->centers, &a->terms, fit->gradient);
     memset(a->offsets, 0, a->size * sizeof(double));
     if (a->probed || !sgmc_curvature_measure(a, fit->centers, fine_reach, fit->hessian, &secant) ||
         !hessian_holds(a, fit))
@@ -70,15 +70,15 @@ typedef struct {
 
 static void place_thetas(sgmc_approximator *a, const sgmc_approximation *fit, double *thetas) {
     static const double reaches[] = {1, -1, 0.5, -0.5};
-    const sgmc_constraints *constraints = &a->energy.instance->constraints;
-    sgmc_constraints_apply(constraints, fit->centers, thetas, a->energy.notes);
+    const sgmc_constraints *constraints = &a->landscape.instance->constraints;
+    sgmc_constraints_apply(constraints, fit->centers, thetas, a->landscape.notes);
     for (size_t point = 0; point + 1 < POINTS; point++) {
         if (point % 4 == 0)
             draw_direction(a, fit, a->steps);
         for (size_t i = 0; i < a->size; i++)
             a->x[i] = fit->centers[i] + probe_spread * reaches[point % 4] * a->steps[i];
         sgmc_constraints_apply(constraints, a->x, thetas + (point + 1) * constraints->count,
-                               a->energy.notes);
+                               a->landscape.notes);
     }
 }
 
@@ -87,7 +87,8 @@ static double squared_residual(const survey *s, const double *values) {
     double sum = 0;
     for (size_t probe = 0; probe < PROBES; probe++) {
         const double *v = values + (1 + 4 * probe) * PIECE;
-        const double up = v[0], down = v[PIECE], half_up = v[(size_t)2 * PIECE], half_down = v[(size_t)3 * PIECE];
+        const double up = v[0], down = v[PIECE], half_up = v[(size_t)2 * PIECE],
+                     half_down = v[(size_t)3 * PIECE];
         const double even = (up + down) / 2 - values[0];
         const double third = ((up - down) / 2 - (half_up - half_down)) / 0.75;
         const double fourth = (even - 2 * (half_up + half_down) + 4 * values[0]) / 0.75;
@@ -107,8 +108,9 @@ static void survey_piece(survey *s, size_t first, size_t count, double *unused) 
         if (s->group == 1)
             sgmc_instance_rows(s->instance, theta, count, s->rows, values);
         for (size_t g = 0; g < groups && s->group > 1; g++)
-            values[g] = sgmc_instance_batch(s->instance, theta, SGMC_MIN(s->group, count - g * s->group),
-                                            s->rows + g * s->group, 0, unused);
+            values[g] =
+                sgmc_instance_batch(s->instance, theta, SGMC_MIN(s->group, count - g * s->group),
+                                    s->rows + g * s->group, 0, unused);
     }
     for (size_t g = 0; g < groups; g++) {
         const double squares = squared_residual(s, s->values + g);
@@ -158,14 +160,14 @@ static void list_heavy(const survey *s, size_t first_bin, sgmc_approximation *fi
 }
 
 void sgmc_expansion_create(sgmc_approximator *a, sgmc_approximation *fit) {
-    sgmc_instance *instance = a->energy.instance;
+    sgmc_instance *instance = a->landscape.instance;
     const size_t held = sgmc_data_held(instance->data), count = instance->constraints.count;
     const size_t group = instance->plugin->row_log_likelihoods ? 1 : 1 + count / 32;
     survey s = {instance,
                 .group = group,
                 .thetas = SGMC_TAKE(&a->pool, double, POINTS *count),
                 .values = SGMC_TAKE(&a->pool, double, (size_t)POINTS *PIECE),
-                .rows = SGMC_TAKE(&a->pool, int64_t, PIECE *group),
+                .rows = SGMC_TAKE(&a->pool, int64_t, PIECE * group),
                 .bins = SGMC_TAKE(&a->pool, uint8_t, held / group + 1)};
     fit->gradient = SGMC_TAKE(&fit->pool, double, a->size);
     fit->hessian = SGMC_TAKE(&fit->pool, double, sgmc_band_entries(&a->band));
@@ -175,7 +177,7 @@ void sgmc_expansion_create(sgmc_approximator *a, sgmc_approximation *fit) {
     s.second_order = fit->hessian;
     place_thetas(a, fit, s.thetas);
     for (size_t first = 0; first < held; first += PIECE * group)
-        survey_piece(&s, first, SGMC_MIN(PIECE * group, held - first), a->energy.sums);
+        survey_piece(&s, first, SGMC_MIN(PIECE * group, held - first), a->landscape.sums);
     sgmc_peers_sum(instance->data->peers, SGMC_DOUBLE, s.tallies, (size_t)2 * BINS);
     list_heavy(&s, choose_batch(&s, a->size, fit), fit);
 }

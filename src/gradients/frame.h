@@ -10,7 +10,11 @@ typedef enum {
     SGMC_FRAME_CENTER,   /* theta = center + u */
     SGMC_FRAME_DIAGONAL, /* theta = center + unit u */
     SGMC_FRAME_WHITE,    /* u is close to a standard normal */
+    SGMC_FRAME_EXPANDED, /* a density's only: see chart.h */
 } sgmc_frame_kind;
+
+/* The least that a simplex's part may be in the expanded frame. */
+#define SGMC_LEAST_EXPANDED 1e-30F
 
 typedef struct {
     sgmc_frame_kind kind;

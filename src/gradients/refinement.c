@@ -35,7 +35,7 @@ static double mean_energy(sgmc_approximator *a, const double *center) {
         const double *offset = a->offsets + point / 2 * a->size, sign = point % 2 ? -1 : 1;
         for (size_t i = 0; i < a->size; i++)
             a->x[i] = center[i] + sign * offset[i];
-        mean += share * sgmc_energy_evaluate(&a->energy, a->x, &a->terms, a->gradient);
+        mean += share * sgmc_landscape_evaluate(&a->landscape, a->x, &a->terms, a->gradient);
         if (!isfinite(mean))
             return INFINITY;
         cblas_daxpy((int)a->size, share, a->gradient, 1, a->change, 1);

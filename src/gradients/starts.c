@@ -12,7 +12,7 @@ static size_t random_below(sgmc_approximator *a, size_t count) {
 
 /* The length of one of the vectors that could index a mixture's components, or 0. */
 static size_t choose_length(sgmc_approximator *a) {
-    const sgmc_constraints *constraints = &a->energy.instance->constraints;
+    const sgmc_constraints *constraints = &a->landscape.instance->constraints;
     size_t length = 0;
     for (size_t s = 0, seen = 0; s < constraints->span_count; s++) {
         const size_t own = constraints->spans[s].length;
@@ -36,14 +36,14 @@ static void split_element(double *values, size_t dropped, size_t split, double g
 /* A mixture's usual poor optimum has one component that is wasted and another that covers two
  * clusters. This gives up one at random, splits another, and makes the weights even. */
 static bool split_and_merge(sgmc_approximator *a, const double *best, double *x) {
-    const sgmc_constraints *constraints = &a->energy.instance->constraints;
+    const sgmc_constraints *constraints = &a->landscape.instance->constraints;
     const size_t length = choose_length(a);
     if (!length)
         return false;
     const size_t split = random_below(a, length);
     const size_t dropped = (split + 1 + random_below(a, length - 1)) % length;
-    double *theta = a->energy.theta;
-    sgmc_constraints_apply(constraints, best, theta, a->energy.notes);
+    double *theta = a->landscape.theta;
+    sgmc_constraints_apply(constraints, best, theta, a->landscape.notes);
     for (size_t s = 0; s < constraints->span_count; s++) {
         const sgmc_span *span = &constraints->spans[s];
         double *values = theta + span->first;
@@ -66,14 +66,14 @@ static void scatter(sgmc_approximator *a, size_t attempt, double *x) {
 }
 
 bool sgmc_start_choose(sgmc_approximator *a, size_t attempt, const double *best, double *x) {
-    sgmc_instance *instance = a->energy.instance;
+    sgmc_instance *instance = a->landscape.instance;
     const bool varies = best && attempt % 2 == 0 && !instance->plugin->initialize;
     for (size_t tries = 0; tries < TRIES && instance->status == SGMC_OK; tries++) {
         if (tries || !varies || !split_and_merge(a, best, x))
             scatter(a, (attempt + 1) / 2 + tries, x);
-        sgmc_instance_initialize(instance, sgmc_random_bits(&a->random), x, a->energy.theta,
-                                 a->energy.notes);
-        if (isfinite(sgmc_energy_evaluate(&a->energy, x, &a->terms, a->gradient)))
+        sgmc_instance_initialize(instance, sgmc_random_bits(&a->random), x, a->landscape.theta,
+                                 a->landscape.notes);
+        if (isfinite(sgmc_landscape_evaluate(&a->landscape, x, &a->terms, a->gradient)))
             return true;
     }
     return false;

@@ -3,6 +3,7 @@
 static const sgmc_problem_methods *const forms[] = {
     [SGMC_FORM_REGRESSION] = &sgmc_regression_problem,
     [SGMC_FORM_NETWORK] = &sgmc_network_problem,
+    [SGMC_FORM_DENSITY] = &sgmc_density_problem,
 };
 
 sgmc_status sgmc_problem_reserve_parts(sgmc_problem *problem, size_t count, sgmc_error *error) {

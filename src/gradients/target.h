@@ -4,6 +4,7 @@
 #ifndef SGMC_GRADIENTS_TARGET_H
 #define SGMC_GRADIENTS_TARGET_H
 
+#include "gradients/approximation.h"
 #include "gradients/frame.h"
 #include "gradients/shuffle.h"
 #include "models/network.h"
@@ -12,6 +13,7 @@
 typedef struct {
     bool scaled;           /* a center and a scale for each coordinate: the frames apply */
     bool whitened;         /* and coordinates in which it is close to a standard normal */
+    bool irregular;        /* though it may have any shape, such as a funnel's */
     bool control_variates; /* are available, */
     size_t batch;          /* with this batch, or 0 if any will do */
     bool few_rows;         /* batches would save too little: use every row */
@@ -33,11 +35,16 @@ typedef struct {
     sgmc_prior prior;   /* a network's --prior */
     double *point;      /* a settled model's draw */
 
+    sgmc_instance *instance;          /* a density's code, */
+    sgmc_approximation approximation; /* and its fit */
+
     /* Chosen by the sampler, before any target is made. */
     size_t batch;
     int gradient;          /* if it is scaled: an SGMC_GRADIENT_ value */
     sgmc_frame_kind frame; /* likewise */
     bool checked;          /* likewise: Stein's identities are checked at each draw */
+    bool jumps;            /* a density's: the target's `jump` is used */
+    size_t expanded;       /* a density's: see sgmc_problem_expand */
     bool sampled_scales;   /* a network's: its prior scales are sampled too */
     bool decays;           /* the prior is weight decay, */
     double decay;          /* of this precision */
@@ -82,6 +89,10 @@ typedef struct {
     /* If it is scaled: divides the variance of the estimates by `factor`. Call next_batch before
      * using them. */
     void (*grow_batch)(sgmc_target *target, double factor);
+    /* If the problem jumps: a Metropolis move to the same position in another mode's frame, from
+     * `energy`. True if it moved. */
+    bool (*jump)(sgmc_target *target, sgmc_random *random, const float *position,
+                 double temperature, double energy);
     /* With sampled scales: draws them, given the position. */
     void (*draw_scales)(sgmc_target *target, sgmc_random *random, const float *position);
     /* Optional. The inverse of `export`. False when out of memory. */
@@ -101,6 +112,7 @@ struct sgmc_target {
     size_t batch;          /* the rows that an estimate stands on */
     uint64_t gradients;    /* evaluations so far */
     const char *failure;   /* why the last energy was not finite, if the target knows */
+    bool broken;           /* and no later one will be: the model has reported an error */
     float blur;            /* a network's: the sd of noise that next_batch adds to the features */
     sgmc_shuffle *shuffle; /* that deals the batches, if one does */
     /* Coordinates that should stay at zero until the rest have found the data. */
@@ -130,10 +142,15 @@ struct sgmc_problem_methods {
     sgmc_target *(*create_target)(const sgmc_problem *problem, sgmc_pool *pool);
     void (*release)(sgmc_problem *problem); /* optional */
 };
-extern const sgmc_problem_methods sgmc_regression_problem, sgmc_network_problem, sgmc_point_problem;
+extern const sgmc_problem_methods sgmc_regression_problem, sgmc_network_problem,
+    sgmc_density_problem, sgmc_point_problem;
 
 /* For `create`: makes room for the parts' labels and sizes. */
 sgmc_status sgmc_problem_reserve_parts(sgmc_problem *problem, size_t count, sgmc_error *error);
+
+/* Turns to the expanded frame, if the model has a simplex. Returns how many coordinates, which are
+ * the first, are then parts of one; or 0. */
+size_t sgmc_problem_expand(sgmc_problem *problem);
 
 /* Call it after the fit. */
 sgmc_findings sgmc_problem_findings(const sgmc_problem *problem);

@@ -2,8 +2,8 @@
  * energy is a rotation, done exactly; only the rest kicks. A step is one trajectory, of about a
  * quarter turn, with a Metropolis test. `hmc` uses every row, and is exact. `auto` holds one
  * control-variate batch for each trajectory, and grows it in warm-up until its noise is negligible.
- */
-#include "samplers/sampler.h"
+ * A posterior of unknown shape gets the trajectories of orbit.h in place of these. */
+#include "samplers/orbit.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,9 +11,14 @@
 enum { WARMUP = 400, LEAST_WINDOW = 20, NOISE_WINDOW = 40, MOST_LEAPS = 1024, MOST_THIN = 50 };
 /* A network's weights never mix, and its quarter turn is endless, so its work is simply bounded. */
 enum { NETWORK_THIN = 5, NETWORK_LEAPS = 128 };
-/* Warm-up's windows end at these fractions. The first settles, the next two estimate the metric,
- * and the last measures autocorrelation. */
-static const double window_ends[] = {0.1, 0.25, 0.55, 1};
+/* Warm-up's windows end at these fractions. The first settles, the last measures autocorrelation,
+ * and those between estimate the metric. */
+static const double regular_ends[] = {0.1, 0.25, 0.55, 1};
+static const double irregular_ends[] = {0.05, 0.11, 0.2, 0.35, 0.65, 1};
+/* For orbits. Up to this much work for a chain, in multiply-adds, is spent on better draws. */
+enum { LONG_WARMUP = 1500, USUAL_DRAWS = 1000, USUAL_LEAPS = 7 };
+static const double goal_smoothness = 0.85, longest_orbit_step = 1.15, most_turning_stretch = 1.25;
+static const double spare_work = 2e9, bearable_correlation = 0.45;
 static const double goal_acceptance = 0.92, longest_step = 2, divergence = 1000;
 static const double goal_correlation = 0.08, most_noise = 0.01, annealing_gain = 0.05;
 /* Colder than this, the posterior is too narrow and too far off centre for these coordinates. */
@@ -33,17 +38,36 @@ enum {
     SUM_GRADIENT_SQUARES,
     SUM_JUMPS,
     NOISE, /* sums of squared changes of the gradient between batches */
-    VECTORS
+    VECTORS,
+    TURNING = VECTORS, /* this and the rest only for orbits */
+    ORBIT
 };
 
 typedef struct {
     double energy, temperature; /* at which it and GRADIENT were found */
     double step_size, duration, log_steps;
-    double scaled_for; /* the temperature that SCALE suits */
-    double count;      /* of the window */
+    double scaled_for;       /* the temperature that SCALE suits */
+    double count, gradients; /* of the window */
     double energy_base, energy_sum, energy_squares, energy_jumps;
     size_t window, noise_count;
 } state;
+
+static bool is_irregular(const sgmc_walker *w) {
+    return w->recipe->vectors > VECTORS;
+}
+
+static double gradient_work(const sgmc_problem *problem, size_t batch) {
+    const double calls = batch < problem->data->rows ? 3 : 1;
+    return calls * (double)batch * sgmc_problem_findings(problem).row_work +
+           40 * (double)problem->size;
+}
+
+static void plan_orbits(sgmc_problem *problem, sgmc_recipe *recipe) {
+    const double affordable = spare_work / (USUAL_LEAPS * gradient_work(problem, problem->batch));
+    problem->jumps = problem->frame == SGMC_FRAME_WHITE && problem->gradient == SGMC_GRADIENT_FULL;
+    recipe->vectors = ORBIT + SGMC_ORBIT_VECTORS;
+    recipe->schedule.warmup = (uint64_t)fmin(fmax(affordable, WARMUP), LONG_WARMUP);
+}
 
 static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
     if (problem->options->precondition == SGMC_PRECONDITION_NONE)
@@ -62,6 +86,8 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
     recipe->schedule.warmup = WARMUP;
     recipe->schedule.thin = problem->checked ? 2 : NETWORK_THIN;
     recipe->schedule.thin_open = problem->checked;
+    if (sgmc_problem_findings(problem).irregular)
+        plan_orbits(problem, recipe);
     return sgmc_schedule_plan(&recipe->schedule, problem->options, sgmc_steps_per_epoch(problem), 0,
                               error);
 }
@@ -149,6 +175,40 @@ static double travel(sgmc_walker *w, const state *s, double *energy) {
     return isnan(error) ? INFINITY : error;
 }
 
+/* What a transition, whose end is in TRIAL, came to. */
+typedef struct {
+    double energy, acceptance;
+    double ease; /* above 0 if the step could be longer */
+    bool accepted, divergent;
+} outcome;
+
+static outcome run_trajectory(sgmc_walker *w, const state *s) {
+    outcome out = {0};
+    const double error = travel(w, s, &out.energy);
+    out.acceptance = fmin(1, exp(-error));
+    out.ease = out.acceptance - goal_acceptance;
+    out.accepted = sgmc_random_uniform(&w->random) < out.acceptance;
+    out.divergent = error > divergence;
+    return out;
+}
+
+static outcome run_orbit(sgmc_walker *w, const state *s) {
+    float **v = w->vectors;
+    const size_t bytes = w->target->size * sizeof(float);
+    w->step_size = s->step_size * (0.9 + 0.2 * sgmc_random_uniform(&w->random));
+    sgmc_orbit orbit = {v[CENTER],
+                        v[SCALE],
+                        v[TURNING],
+                        v + ORBIT,
+                        w->step_size,
+                        memcpy(v[TRIAL], w->position, bytes),
+                        memcpy(v[TRIAL_GRADIENT], v[GRADIENT], bytes),
+                        .energy = s->energy};
+    sgmc_orbit_run(w, &orbit);
+    return (outcome){orbit.undefined ? NAN : orbit.energy, orbit.acceptance,
+                     orbit.smoothness - goal_smoothness, true, orbit.divergent};
+}
+
 /* Adds the move from `position` to the window's sums. */
 static void observe(sgmc_walker *w, state *s, const float *next, const float *gradient,
                     double energy) {
@@ -191,6 +251,30 @@ static void update_metric(sgmc_walker *w, state *s) {
     s->duration = M_PI_2 * (stretch > 1.2 ? sqrt(stretch) : 1);
 }
 
+/* The same for orbits, where only the coordinates that look Gaussian are rotated. Walls can leave
+ * a gradient with hardly any spread, so the position's bounds the scale. */
+static void update_orbit_metric(sgmc_walker *w, const state *s) {
+    float **v = w->vectors;
+    for (size_t i = 0; i < w->target->size; i++) {
+        const double spread = variance_of(v[SUM][i], v[SUM_SQUARES][i], s->count);
+        const double forces = variance_of(v[SUM_GRADIENT][i], v[SUM_GRADIENT_SQUARES][i], s->count);
+        const double stretch = sqrt(spread * fmax(forces, 0)),
+                     variance = spread / fmax(stretch, 0.05);
+        if (!(variance > 0 && isfinite(variance)))
+            continue;
+        v[TURNING][i] = stretch > 0.5 && stretch < most_turning_stretch + 2 / sqrt(s->count);
+        v[CENTER][i] +=
+            (float)((v[SUM][i] - v[TURNING][i] * variance * v[SUM_GRADIENT][i]) / s->count);
+        v[SCALE][i] = (float)sqrt(variance);
+    }
+}
+
+static double steps_to_forget(double correlation, double goal) {
+    if (!(correlation < 1))
+        return MOST_THIN;
+    return fmin(fmax(ceil(log(goal) / log(fmax(correlation, 1e-3))), 1), MOST_THIN);
+}
+
 /* The worst lag-one autocorrelation, less what chance adds to the worst of so many. */
 static uint64_t choose_thin(const sgmc_walker *w, const state *s) {
     float **v = w->vectors;
@@ -207,31 +291,41 @@ static uint64_t choose_thin(const sgmc_walker *w, const state *s) {
         mean += correlation / size;
     }
     worst = fmax(fmax(worst, mean), 1 - w->tally.accepted / w->tally.steps);
-    if (!(worst < 1))
-        return MOST_THIN;
-    return (uint64_t)fmin(fmax(ceil(log(goal_correlation) / log(fmax(worst, 1e-3))), 1), MOST_THIN);
+    const double wanted = steps_to_forget(worst, goal_correlation);
+    if (!is_irregular(w))
+        return (uint64_t)wanted;
+    const double work =
+        s->gradients / s->count * gradient_work(w->target->problem, w->target->batch);
+    return (uint64_t)fmax(fmin(wanted, spare_work / (USUAL_DRAWS * work)),
+                          steps_to_forget(worst, bearable_correlation));
 }
 
-static void adapt_step(state *s, double acceptance, double gain) {
-    s->step_size = fmin(s->step_size * exp(gain * (acceptance - goal_acceptance)), longest_step);
+static void adapt_step(const sgmc_walker *w, state *s, double ease, double gain) {
+    s->step_size =
+        fmin(s->step_size * exp(gain * ease), is_irregular(w) ? longest_orbit_step : longest_step);
 }
 
-static void adapt(sgmc_walker *w, state *s, double acceptance) {
-    const size_t last = SGMC_COUNT(window_ends) - 1;
-    adapt_step(s, acceptance, 2 / sqrt(s->count + 4));
+static void adapt(sgmc_walker *w, state *s, double ease) {
+    const double *window_ends = is_irregular(w) ? irregular_ends : regular_ends;
+    const size_t last =
+        (is_irregular(w) ? SGMC_COUNT(irregular_ends) : SGMC_COUNT(regular_ends)) - 1;
+    adapt_step(w, s, ease, 2 / sqrt(s->count + 4));
     s->log_steps += log(s->step_size);
     if ((double)(w->step + 1) < window_ends[s->window] * (double)w->schedule.warmup)
         return;
     if (s->count >= LEAST_WINDOW && s->window > 0) {
         s->step_size = exp(s->log_steps / s->count);
-        if (s->window < last)
+        if (s->window < last && is_irregular(w))
+            update_orbit_metric(w, s);
+        else if (s->window < last)
             update_metric(w, s);
         else if (w->schedule.thin_open)
             sgmc_schedule_set_thin(&w->schedule, choose_thin(w, s));
     }
     for (int i = SUM; i <= SUM_JUMPS; i++)
         memset(w->vectors[i], 0, w->target->size * sizeof(float));
-    s->count = s->log_steps = s->energy_sum = s->energy_squares = s->energy_jumps = 0;
+    s->count = s->gradients = s->log_steps = s->energy_sum = s->energy_squares = s->energy_jumps =
+        0;
     s->window = SGMC_MIN(s->window + 1, last);
     sgmc_walker_clear_tally(w);
 }
@@ -245,6 +339,8 @@ static void step(sgmc_walker *w) {
         s->scaled_for = 1;
         for (size_t i = 0; i < w->target->size; i++) {
             w->vectors[SCALE][i] = 1;
+            if (is_irregular(w))
+                w->vectors[TURNING][i] = 1;
             w->position[i] *= (float)sqrt(fmin(w->moment.temperature, 1));
         }
     }
@@ -258,9 +354,16 @@ static void step(sgmc_walker *w) {
         w->target->batch < w->target->problem->data->rows &&
         !w->target->problem->options->prior_only)
         watch_noise(w, s, w->vectors[TRIAL_GRADIENT]);
-    double energy = 0;
-    const double error = travel(w, s, &energy), acceptance = fmin(1, exp(-error));
-    const bool accepted = sgmc_random_uniform(&w->random) < acceptance;
+    if (w->target->problem->jumps &&
+        w->target->methods->jump(w->target, &w->random, w->position, s->temperature, s->energy)) {
+        s->temperature = NAN;
+        refresh(w, s);
+    }
+    const uint64_t gradients = w->target->gradients;
+    const outcome out = is_irregular(w) ? run_orbit(w, s) : run_trajectory(w, s);
+    const bool accepted = out.accepted;
+    const double energy = out.energy;
+    s->gradients += (double)(w->target->gradients - gradients);
     if (warm)
         observe(w, s, accepted ? w->vectors[TRIAL] : w->position,
                 w->vectors[accepted ? TRIAL_GRADIENT : GRADIENT], accepted ? energy : s->energy);
@@ -272,12 +375,12 @@ static void step(sgmc_walker *w) {
     w->energy = s->energy;
     if (!w->target->problem->checked)
         sgmc_walker_add_sums(w, w->vectors[GRADIENT]);
-    w->tally.accepted += acceptance;
-    w->tally.divergent += error > divergence;
+    w->tally.accepted += out.acceptance;
+    w->tally.divergent += out.divergent;
     if (warm)
-        adapt(w, s, acceptance);
+        adapt(w, s, out.ease);
     else if (w->schedule.first_temperature != w->schedule.last_temperature)
-        adapt_step(s, acceptance, annealing_gain); /* the target moves, so the step must follow */
+        adapt_step(w, s, out.ease, annealing_gain); /* the target moves, so the step must follow */
 }
 
 const sgmc_sampler_kind sgmc_hmc = {

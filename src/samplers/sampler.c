@@ -61,7 +61,7 @@ sgmc_status sgmc_recipe_plan(sgmc_problem *problem, size_t chains, sgmc_recipe *
     *recipe = (sgmc_recipe){.schedule = {.kind = SGMC_SCHEDULE_CONSTANT, .draws = (uint64_t)draws},
                             .claim = net ? SGMC_CLAIM_PREDICTIONS : SGMC_CLAIM_POSTERIOR};
     SGMC_TRY(sgmc_sampler_choose(problem->options, model->kind, &recipe->kind, error));
-    if (recipe->kind == &sgmc_auto && !problem->fit.basis && !problem->fit.warps)
+    if (recipe->kind == &sgmc_auto && !sgmc_problem_findings(problem).whitened)
         recipe->kind = &sgmc_cyclical;
     if (model->settled)
         recipe->kind = &sgmc_point;

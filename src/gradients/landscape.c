@@ -1,4 +1,4 @@
-#include "gradients/energy.h"
+#include "gradients/landscape.h"
 
 #include "data/shards.h"
 
@@ -9,9 +9,9 @@
 /* After the gradient in `sums`. */
 enum { LOG_LIKELIHOOD, FAILURES, EXTRA_SUMS };
 
-sgmc_energy sgmc_energy_create(sgmc_instance *instance, sgmc_pool *pool) {
+sgmc_landscape sgmc_landscape_create(sgmc_instance *instance, sgmc_pool *pool) {
     const size_t count = instance->constraints.count;
-    return (sgmc_energy){
+    return (sgmc_landscape){
         instance,
         instance->constraints.size,
         .theta = SGMC_TAKE(pool, double, count),
@@ -20,13 +20,13 @@ sgmc_energy sgmc_energy_create(sgmc_instance *instance, sgmc_pool *pool) {
         .places = SGMC_TAKE(pool, size_t, SGMC_MIN(instance->chunk, instance->data->rows))};
 }
 
-static double add_rows(const sgmc_energy *e, sgmc_rows rows) {
+static double add_rows(const sgmc_landscape *e, sgmc_rows rows) {
     return rows.weight * sgmc_instance_batch(e->instance, e->theta, rows.count,
                                              (const int64_t *)rows.places, -rows.weight, e->sums);
 }
 
 /* A row at random from each stretch, since a table's order may well be periodic. */
-static double add_stride(const sgmc_energy *e, size_t stride) {
+static double add_stride(const sgmc_landscape *e, size_t stride) {
     const sgmc_data *data = e->instance->data;
     const size_t all = stride == 1 ? sgmc_data_held(data) : data->rows / stride;
     double sum = 0;
@@ -53,7 +53,7 @@ static void share_message(sgmc_instance *instance, bool has, bool failed) {
         instance->status = SGMC_FAILED;
 }
 
-static double add_likelihood(const sgmc_energy *e, const sgmc_terms *terms) {
+static double add_likelihood(const sgmc_landscape *e, const sgmc_terms *terms) {
     sgmc_instance *instance = e->instance;
     const size_t count = instance->constraints.count;
     double *extra = e->sums + count;
@@ -69,12 +69,13 @@ static double add_likelihood(const sgmc_energy *e, const sgmc_terms *terms) {
     const bool own = isnan(extra[LOG_LIKELIHOOD]);
     sgmc_peers_sum(instance->data->peers, SGMC_DOUBLE, e->sums, count + EXTRA_SUMS);
     if (isnan(extra[LOG_LIKELIHOOD]))
-        share_message(instance, extra[FAILURES] > 0 ? instance->status != SGMC_OK : own, extra[FAILURES] > 0);
+        share_message(instance, extra[FAILURES] > 0 ? instance->status != SGMC_OK : own,
+                      extra[FAILURES] > 0);
     return extra[LOG_LIKELIHOOD];
 }
 
-double sgmc_energy_evaluate(sgmc_energy *e, const double *x, const sgmc_terms *terms,
-                            double *gradient) {
+double sgmc_landscape_evaluate(sgmc_landscape *e, const double *x, const sgmc_terms *terms,
+                               double *gradient) {
     const sgmc_constraints *constraints = &e->instance->constraints;
     const double temperature = terms->bare ? 0 : terms->temperature;
     double log_density = temperature * sgmc_constraints_apply(constraints, x, e->theta, e->notes);
@@ -91,7 +92,7 @@ double sgmc_energy_evaluate(sgmc_energy *e, const double *x, const sgmc_terms *t
                                                                                       : INFINITY;
 }
 
-double sgmc_energy_work(const sgmc_energy *e, size_t stride) {
+double sgmc_landscape_work(const sgmc_landscape *e, size_t stride) {
     const sgmc_instance *instance = e->instance;
     const sgmc_plugin_context *context = &instance->context;
     const sgmc_plugin *plugin = instance->plugin;

@@ -1,7 +1,7 @@
 /* A density's energy in its free coordinates x. Every sum of its likelihood over rows, and over the
  * peers that hold them, is made here. */
-#ifndef SGMC_GRADIENTS_ENERGY_H
-#define SGMC_GRADIENTS_ENERGY_H
+#ifndef SGMC_GRADIENTS_LANDSCAPE_H
+#define SGMC_GRADIENTS_LANDSCAPE_H
 
 #include "models/density.h"
 
@@ -25,17 +25,17 @@ typedef struct {
     double *theta, *notes; /* of the last point */
     double *sums;          /* the gradient in theta, and what is summed over peers with it */
     size_t *places;        /* [instance->chunk] */
-} sgmc_energy;
+} sgmc_landscape;
 
 /* Check the pool afterwards. */
-sgmc_energy sgmc_energy_create(sgmc_instance *instance, sgmc_pool *pool);
+sgmc_landscape sgmc_landscape_create(sgmc_instance *instance, sgmc_pool *pool);
 
 /* Returns the energy and fills gradient[size]. The energy is finite only if the gradient is too. It
  * is NaN if the model failed or gave NaN, as its instance's message then says; else INFINITY. */
-double sgmc_energy_evaluate(sgmc_energy *energy, const double *x, const sgmc_terms *terms,
-                            double *gradient);
+double sgmc_landscape_evaluate(sgmc_landscape *landscape, const double *x, const sgmc_terms *terms,
+                               double *gradient);
 
 /* The rough number of multiply-adds in an evaluation. Peers call it together. */
-double sgmc_energy_work(const sgmc_energy *energy, size_t stride);
+double sgmc_landscape_work(const sgmc_landscape *landscape, size_t stride);
 
 #endif
