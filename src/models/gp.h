@@ -59,8 +59,7 @@ bool sgmc_gp_search(const sgmc_gp *gp, bool with_prior, double *kernel);
 /* gp_predict.c */
 
 void *sgmc_gp_create_predictor(const sgmc_model *model, const sgmc_data *data, sgmc_pool *pool);
-void sgmc_gp_predict(void *predictor, const void *draw, size_t first, size_t count,
-                     double *outputs);
+void sgmc_gp_predict(void *state, const void *draw, size_t first, size_t count, double *outputs);
 
 /* Draws functions[count][data->rows], jointly over the rows and without noise. They take the draws
  * in order, in even shares. A function is NaN if its kernel is unusable. False when out of memory.

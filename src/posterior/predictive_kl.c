@@ -39,7 +39,7 @@ static const char *match_outcomes(contest *self, sgmc_pool *texts) {
         return sgmc_pool_format(texts, "the runs predict different targets, %s and %s",
                                 a->schema->targets->name, b->schema->targets->name);
     const sgmc_axis axes[2] = {outcomes_of(a, &self->pool), outcomes_of(b, &self->pool)};
-    for (int side = 1; side >= 0; side--) {
+    for (int side = 1; side >= 0 && axes[side].labels; side--) {
         self->matches = sgmc_match_axis(&axes[side], &axes[!side], &self->pool);
         for (size_t i = 0; self->matches && i < axes[side].length; i++)
             if (self->matches[i] == SGMC_UNMATCHED)
