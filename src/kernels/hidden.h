@@ -45,8 +45,8 @@ typedef struct {
     void (*perturb_back)(sgmc_units delta, const float *more, float *v);
 
     /* These two need no padding. */
-    /* variances = exp(2 log_sds) */
-    void (*variances)(size_t count, const float *log_sds, float *variances);
+    /* log_sds = min(log_sds, most); variances = exp(2 log_sds) */
+    void (*variances)(size_t count, float most, float *log_sds, float *variances);
     /* Given a loss's gradient in the variances, replaces those by the gradient in log sd of
      * loss + precision variance / 2 - log sd. Returns the sum of the last two terms. */
     double (*spread_gradient)(const sgmc_piece *piece, const float *log_sds, float *variances);

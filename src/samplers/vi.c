@@ -9,6 +9,9 @@
 /* After the optimiser's memory of the means and of the log sds. A network needs the first two. */
 enum { LOG_SDS, VARIANCES, SPREAD_VECTORS, NOISE = SPREAD_VECTORS, POINT, AHEAD, BEHIND, VECTORS };
 
+/* Of a weight, times its fan-in. */
+static const float most_variance = 0.05F;
+
 static float *own(const sgmc_walker *w, size_t which) {
     return w->vectors[2 * sgmc_descent_vectors(w->recipe) + which];
 }
@@ -41,9 +44,19 @@ static void start(sgmc_walker *w) {
     float *log_sds = own(w, LOG_SDS);
     for (size_t i = 0; i < w->target->size; i++)
         log_sds[i] = log_sd;
-    problem->model->kernels->hidden->variances(w->target->size, log_sds, own(w, VARIANCES));
+    problem->model->kernels->hidden->variances(w->target->size, INFINITY, log_sds,
+                                               own(w, VARIANCES));
     if (!problem->spread && !problem->options->init_from)
         memset(w->position, 0, w->target->size * sizeof(float));
+}
+
+/* Left free, a network's sds grow to the prior's, which silences its units one by one: on a few
+ * dozen rows the best fit is a constant. Under the default prior they are bounded. */
+static float most_log_sd(const sgmc_problem *problem, size_t part) {
+    const sgmc_network *net = problem->model->network;
+    if (!net || problem->options->prior || problem->decays || part + 1 >= 2 * net->depth)
+        return INFINITY;
+    return 0.5F * logf(most_variance / (float)net->layers[part / 2].in);
 }
 
 /* Moves log sds by their gradient, which lies in their variances' place, and restores those. */
@@ -51,7 +64,8 @@ static void move_log_sds(sgmc_walker *w, size_t offset, size_t count, size_t par
     float *log_sds = own(w, LOG_SDS), *variances = own(w, VARIANCES) + offset;
     sgmc_descent_move(w, &(sgmc_piece){offset, count, variances, .part = part}, w->step_size,
                       w->vectors + sgmc_descent_vectors(w->recipe), log_sds);
-    w->target->problem->model->kernels->hidden->variances(count, log_sds + offset, variances);
+    w->target->problem->model->kernels->hidden->variances(
+        count, most_log_sd(w->target->problem, part), log_sds + offset, variances);
 }
 
 /* The KL divergence from a normal prior is in closed form: the optimiser adds the means' share of

@@ -125,10 +125,12 @@ static void perturb_back(sgmc_units delta, const float *more, float *v) {
         }
 }
 
-static void variances(size_t count, const float *log_sds, float *to) {
+static void variances(size_t count, float most, float *log_sds, float *to) {
     for (size_t i = 0; i < count; i += LANES) {
         const size_t lanes = SGMC_MIN(count - i, LANES);
-        store_first(to + i, lanes, exponential(2.0F * load_first(log_sds + i, lanes)));
+        const floats log_sd = at_most(splat(most), load_first(log_sds + i, lanes));
+        store_first(log_sds + i, lanes, log_sd);
+        store_first(to + i, lanes, exponential(2.0F * log_sd));
     }
 }
 
