@@ -151,7 +151,7 @@ static const option table[] = {
      CHOICE(optimizer, optimizers),
      .needs = SGMC_HAS_OPTIMISER},
     {{"learning-rate", "RATE", "the optimizer's, on the mean loss"},
-     REAL(learning_rate, 1e-30, 1e30),
+     REAL(learning_rate, 0, 1e30),
      .needs = SGMC_HAS_OPTIMISER},
     {{"momentum", "M", "the optimizer's; Adam's first beta (default: 0.9)"},
      REAL(momentum, 0, 0.9999),

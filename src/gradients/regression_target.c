@@ -1,5 +1,6 @@
 /* A regression as a target: an estimator and the priors, seen through a frame. */
 #include "gradients/estimator.h"
+#include "gradients/frame_inverse.h"
 #include "gradients/target.h"
 
 #include <cblas.h>
@@ -87,6 +88,13 @@ static void export(sgmc_target *target, const float *position, void *draw,
     sgmc_regression_export(target->problem->model, t->theta, draw);
 }
 
+static bool import(sgmc_target *target, const void *draw, float *position) {
+    regression_target *t = (regression_target *)target;
+    sgmc_regression_import(target->problem->model, draw, t->gradient);
+    t->known_temperature = NAN;
+    return sgmc_frame_invert(&t->frame, t->gradient, t->theta, position);
+}
+
 static void assess(sgmc_target *target, sgmc_random *random, const float *position,
                    double temperature, double *z, double *gradient) {
     regression_target *t = (regression_target *)target;
@@ -109,8 +117,13 @@ static void grow_batch(sgmc_target *target, double factor) {
     target->batch = sgmc_estimator_rows(t->estimator);
 }
 
-static const sgmc_target_methods methods = {start,  next_batch,       evaluate,
-                                            export, .assess = assess, .grow_batch = grow_batch};
+static const sgmc_target_methods methods = {start,
+                                            next_batch,
+                                            evaluate,
+                                            export,
+                                            .import = import,
+                                            .assess = assess,
+                                            .grow_batch = grow_batch};
 
 static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) {
     const sgmc_model *model = problem->model;

@@ -168,25 +168,48 @@ static sgmc_status build(sgmc_model *model, sgmc_error *error) {
     return SGMC_OK;
 }
 
+/* A draw has every output's intercept first. */
+static size_t place_in_draw(const sgmc_regression *r, size_t output, size_t column) {
+    if (!r->intercept)
+        return output * r->width + column;
+    return column ? r->outputs + output * (r->width - 1) + column - 1 : output;
+}
+
 void sgmc_regression_export(const sgmc_model *model, const double *theta, double *draw) {
     const sgmc_regression *r = model->regression;
     const sgmc_column *target = &model->schema->targets[0];
     for (size_t k = 0; k < r->outputs; k++) {
         const double *row = theta + k * r->width;
-        /* coef[j] is the draw's entry for column j, the intercept aside. */
-        double *coef = draw + (r->intercept ? r->outputs + k * (r->width - 1) - 1 : k * r->width);
         double at_zero = target->center;
         for (size_t j = 0; j < r->width; j++)
             if (j != r->anchor) {
-                coef[j] = row[j] * target->scale / r->scale[j];
-                at_zero -= coef[j] * r->center[j];
+                const double coef = draw[place_in_draw(r, k, j)] =
+                    row[j] * target->scale / r->scale[j];
+                at_zero -= coef * r->center[j];
             }
         if (r->anchor < r->width)
-            *(r->intercept ? &draw[k] : &coef[r->anchor]) =
+            draw[place_in_draw(r, k, r->anchor)] =
                 (at_zero + row[r->anchor] * target->scale) / r->scale[r->anchor];
     }
     if (model->family == SGMC_GAUSSIAN)
         draw[r->coefficients] = exp(theta[r->coefficients]) * target->scale;
+}
+
+void sgmc_regression_import(const sgmc_model *model, const double *draw, double *theta) {
+    const sgmc_regression *r = model->regression;
+    const sgmc_column *target = &model->schema->targets[0];
+    for (size_t k = 0; k < r->outputs; k++) {
+        double *row = theta + k * r->width, at_center = -target->center;
+        for (size_t j = 0; j < r->width; j++) {
+            const double coef = draw[place_in_draw(r, k, j)];
+            row[j] = coef * r->scale[j] / target->scale;
+            at_center += j == r->anchor ? 0 : coef * r->center[j];
+        }
+        if (r->anchor < r->width)
+            row[r->anchor] += at_center / target->scale;
+    }
+    if (model->family == SGMC_GAUSSIAN)
+        theta[r->coefficients] = log(draw[r->coefficients] / target->scale);
 }
 
 static const sgmc_model_methods methods = {describe, build, sgmc_regression_create_predictor,

@@ -26,6 +26,7 @@ typedef struct sgmc_regression {
 
 /* theta as a draw in the model's layout, in the data's own units. */
 void sgmc_regression_export(const sgmc_model *model, const double *theta, double *draw);
+void sgmc_regression_import(const sgmc_model *model, const double *draw, double *theta);
 
 void *sgmc_regression_create_predictor(const sgmc_model *model, const sgmc_data *data,
                                        sgmc_pool *pool);

@@ -1,10 +1,10 @@
 #include <sgmc/export.h>
 
+#include "posterior/export_torch.h"
 #include "posterior/names.h"
-#include "posterior/output.h"
+#include "posterior/tensors.h"
 #include "store/reader.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -66,35 +66,6 @@ static sgmc_status write_csv(exporter *work, sgmc_error *error) {
     return SGMC_OK;
 }
 
-static json_t *describe_tensor(const exporter *work, const sgmc_block *block) {
-    size_t chains = work->header->chains, element = work->header->layout.element;
-    size_t scale = chains * work->draws * element;
-    size_t start = block->offset * scale, end = start + block->count * scale;
-    const char *const shapes[] = {"[II]", "[III]", "[IIII]"};
-    json_t *shape = json_pack(shapes[block->rank], (json_int_t)chains, (json_int_t)work->draws,
-                              (json_int_t)block->axes[0].length, (json_int_t)block->axes[1].length);
-    return json_pack("{ss so s[II]}", "dtype", element == SGMC_FLOAT ? "F32" : "F64", "shape",
-                     shape, "data_offsets", (json_int_t)start, (json_int_t)end);
-}
-
-/* The JSON that opens the file, to be freed; null when out of memory. Its metadata are strings. */
-static char *describe_tensors(const exporter *work) {
-    const sgmc_run_header *header = work->header;
-    char *model = json_dumps(header->model, JSON_COMPACT | JSON_ENCODE_ANY);
-    char *schema = json_dumps(header->schema, JSON_COMPACT | JSON_ENCODE_ANY);
-    json_t *root = json_pack("{s{ssss}}", "__metadata__", "model", model, "schema", schema);
-    free(model);
-    free(schema);
-    int failed = 0;
-    for (size_t i = 0; i < header->layout.block_count; i++) {
-        const sgmc_block *block = &header->layout.blocks[i];
-        failed |= json_object_set_new(root, block->name, describe_tensor(work, block));
-    }
-    char *text = failed ? NULL : json_dumps(root, JSON_COMPACT);
-    json_decref(root);
-    return text;
-}
-
 static sgmc_status write_tensor(exporter *work, size_t block, sgmc_error *error) {
     const sgmc_layout *layout = &work->header->layout;
     size_t elements = layout->blocks[block].count, most = work->capacity * layout->size / elements;
@@ -111,16 +82,17 @@ static sgmc_status write_tensor(exporter *work, size_t block, sgmc_error *error)
 }
 
 static sgmc_status write_safetensors(exporter *work, sgmc_error *error) {
-    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors is little-endian");
-    char *text = describe_tensors(work);
-    if (!text)
-        return SGMC_OUT_OF_MEMORY(error);
-    /* Blanks align the numbers, so that a reader can map them. */
-    uint64_t length = strlen(text), padded = sgmc_round_up(length, sizeof(double));
-    sgmc_output_bytes(work->output, &padded, sizeof padded);
-    sgmc_output_bytes(work->output, text, length);
-    sgmc_output_bytes(work->output, "        ", padded - length);
-    free(text);
+    const sgmc_run_header *header = work->header;
+    sgmc_tensor_list list = sgmc_tensor_list_create(header->layout.element);
+    sgmc_tensor_list_note(&list, "model", json_incref(header->model));
+    sgmc_tensor_list_note(&list, "schema", json_incref(header->schema));
+    for (size_t i = 0; i < header->layout.block_count; i++) {
+        const sgmc_block *block = &header->layout.blocks[i];
+        const size_t shape[] = {header->chains, work->draws, block->axes[0].length,
+                                block->axes[1].length};
+        sgmc_tensor_list_add(&list, block->name, 2 + (size_t)block->rank, shape);
+    }
+    SGMC_TRY(sgmc_tensor_list_write(&list, work->output, error));
     for (size_t block = 0; block < work->header->layout.block_count; block++)
         SGMC_TRY(write_tensor(work, block, error));
     return SGMC_OK;
@@ -145,8 +117,20 @@ static sgmc_status check_extension(const char *output, sgmc_error *error) {
     return SGMC_OK;
 }
 
-static sgmc_status export_run(exporter *work, const char *path, const char *output, sgmc_pool *pool,
-                              sgmc_error *error) {
+static sgmc_status check_choice(const sgmc_export_request *request, bool one_draw,
+                                sgmc_error *error) {
+    if (!one_draw && (request->chain || request->draw || request->mean_weights))
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "--chain, --draw and --mean-weights choose the weights of a network for a "
+                         ".safetensors file; this export has every draw, so drop them");
+    if (request->draw && request->mean_weights)
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "give --draw or --mean-weights, not both");
+    return SGMC_OK;
+}
+
+static sgmc_status export_run(exporter *work, const sgmc_export_request *request,
+                              const sgmc_listener *listener, sgmc_pool *pool, sgmc_error *error) {
+    const char *path = request->run;
     SGMC_TRY(sgmc_reader_create(path, &work->reader, error));
     work->header = sgmc_reader_header(work->reader);
     work->draws = sgmc_reader_draw_count(work->reader);
@@ -154,25 +138,33 @@ static sgmc_status export_run(exporter *work, const char *path, const char *outp
         return SGMC_FAIL(error, SGMC_BAD_DATA,
                          "%s has no draws yet; wait for warm-up to end, or repeat a killed run",
                          path);
+    const bool tensors = has_extension(request->output, ".safetensors");
+    const bool one_draw =
+        tensors && !request->all_draws && work->header->layout.element == SGMC_FLOAT;
+    SGMC_TRY(check_choice(request, one_draw, error));
     size_t bytes = work->header->layout.size * work->header->layout.element;
     work->capacity = SGMC_MIN(WINDOW_BYTES / bytes + 1, work->draws);
     if (!(work->window = sgmc_pool_take(pool, work->capacity, bytes)))
         return SGMC_OUT_OF_MEMORY(error);
-    SGMC_TRY(sgmc_output_create(output, &path, 1, &work->output, error));
-    const bool binary = has_extension(output, ".safetensors");
+    SGMC_TRY(sgmc_output_create(request->output, &path, 1, &work->output, error));
+    if (one_draw) {
+        SGMC_TRY(sgmc_export_torch(request, listener, work->output, error));
+        return sgmc_output_commit(work->output, error);
+    }
     const sgmc_layout *layout = &work->header->layout;
     SGMC_TRY(sgmc_output_expect(work->output,
                                 (double)(work->header->chains * work->draws) * (double)layout->size,
-                                binary ? layout->element : SGMC_LEAST_FIELD_BYTES, error));
-    SGMC_TRY(binary ? write_safetensors(work, error) : write_csv(work, error));
+                                tensors ? layout->element : SGMC_LEAST_FIELD_BYTES, error));
+    SGMC_TRY(tensors ? write_safetensors(work, error) : write_csv(work, error));
     return sgmc_output_commit(work->output, error);
 }
 
-sgmc_status sgmc_export_draws(const char *path, const char *output, sgmc_error *error) {
-    SGMC_TRY(check_extension(output, error));
+sgmc_status sgmc_export_draws(const sgmc_export_request *request, const sgmc_listener *listener,
+                              sgmc_error *error) {
+    SGMC_TRY(check_extension(request->output, error));
     exporter work = {0};
     sgmc_pool pool = {0};
-    sgmc_status status = export_run(&work, path, output, &pool, error);
+    sgmc_status status = export_run(&work, request, listener, &pool, error);
     sgmc_output_destroy(work.output);
     sgmc_reader_destroy(work.reader);
     sgmc_pool_release(&pool);

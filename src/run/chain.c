@@ -1,4 +1,5 @@
 #include "run/chain_state.h"
+#include "run/start.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,14 +10,17 @@ enum { ALWAYS_ASSESSED = 1000, ASSESS_EVERY = 16 };
 
 double sgmc_chain_least_bytes(const sgmc_plan *plan) {
     return (double)plan->problem.size * (1 + (double)plan->recipe.vectors) * sizeof(float) +
-           (double)plan->header.layout.size * 2 * sizeof(double) + 2 * (double)plan->record.size + (double)plan->recipe.extra_state;
+           (double)plan->header.layout.size * 2 * sizeof(double) + 2 * (double)plan->record.size +
+           (double)plan->recipe.extra_state;
 }
 
 static sgmc_status take_memory(sgmc_chain *chain, sgmc_error *error) {
     const sgmc_plan *plan = chain->plan;
     sgmc_pool *pool = &chain->walker.pool;
-    SGMC_TRY(sgmc_walker_create(&plan->problem, &plan->recipe, chain->report.seed, &chain->walker, error));
-    sgmc_stein_create(plan->header.direction_count, plan->recipe.schedule.draws, pool, &chain->stein);
+    SGMC_TRY(sgmc_walker_create(&plan->problem, &plan->recipe, chain->report.seed, &chain->walker,
+                                error));
+    sgmc_stein_create(plan->header.direction_count, plan->recipe.schedule.draws, pool,
+                      &chain->stein);
     chain->noise = sgmc_noise_create(plan->problem.size, pool);
     chain->boxes[0] = sgmc_pool_take(pool, sgmc_message_room(&plan->header), 1);
     SGMC_KEEP(pool, chain->report);
@@ -29,7 +33,8 @@ sgmc_status sgmc_chain_create(const sgmc_plan *plan, size_t index, sgmc_chain **
     sgmc_chain *chain = *created = malloc(sizeof *chain);
     if (!chain)
         return SGMC_OUT_OF_MEMORY(error);
-    *chain = (sgmc_chain){plan, index, .report.seed = sgmc_random_chain_seed(plan->header.seed, index)};
+    *chain =
+        (sgmc_chain){plan, index, .report.seed = sgmc_random_chain_seed(plan->header.seed, index)};
     SGMC_TRY(take_memory(chain, error));
     chain->boxes[1] = chain->boxes[0] + sgmc_box_bytes(&plan->record);
     for (int i = 0; i < SGMC_TRACE_LENGTH; i++)
@@ -177,7 +182,8 @@ static bool take_step(sgmc_chain *chain) {
 }
 
 bool sgmc_chain_can_advance(const sgmc_chain *chain) {
-    return !sgmc_chain_finished(chain) && !sgmc_chain_is_full(chain) && !chain->checkpointing && !chain->halted;
+    return !sgmc_chain_finished(chain) && !sgmc_chain_is_full(chain) && !chain->checkpointing &&
+           !chain->halted;
 }
 
 static void finish(sgmc_chain *chain) {
@@ -188,6 +194,9 @@ static void finish(sgmc_chain *chain) {
 }
 
 sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_error *error) {
+    /* Here, so that a chain that resumes from a checkpoint does not need the file. */
+    if (chain->walker.step == 0)
+        SGMC_TRY(sgmc_start_walker(&chain->walker, chain->index, error));
     const uint64_t mode = sgmc_denormals_flush();
     const double start = sgmc_seconds();
     double now = start;
@@ -204,6 +213,7 @@ sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_error *er
     chain->report.seconds += now - start;
     if (!healthy)
         return diverged(chain, error);
-    if (sgmc_chain_finished(chain)) finish(chain);
+    if (sgmc_chain_finished(chain))
+        finish(chain);
     return SGMC_OK;
 }

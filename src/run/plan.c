@@ -4,6 +4,7 @@
 #include "core/room.h"
 #include "data/shards.h"
 #include "run/sharing.h"
+#include "run/start.h"
 
 #include <cblas.h>
 #include <inttypes.h>
@@ -42,7 +43,8 @@ static sgmc_status check_options(const sgmc_team *team, const sgmc_options *opti
     if (!sgmc_team_leads(team))
         return SGMC_OK;
     if (sgmc_path_same(options->output, options->data) ||
-        (options->labels && sgmc_path_same(options->output, options->labels)))
+        sgmc_path_same(options->output, options->labels) ||
+        sgmc_path_same(options->output, options->init_from))
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
                          "%s is an input of this run; write to another file", options->output);
     if (!options->force && !resumed && access(options->output, F_OK) == 0)
@@ -152,7 +154,8 @@ static sgmc_status pose_problem(const sgmc_options *options, const sgmc_listener
                                 sgmc_plan *plan, sgmc_error *error) {
     SGMC_TRY(sgmc_model_create(options, &plan->data, plan->schema, listener, &plan->model, error));
     SGMC_TRY(check_processors(plan, error));
-    return sgmc_problem_create(options, plan->model, &plan->data, &plan->problem, error);
+    SGMC_TRY(sgmc_problem_create(options, plan->model, &plan->data, &plan->problem, error));
+    return plan->earlier ? SGMC_OK : sgmc_start_check(&plan->problem, listener, error);
 }
 
 static sgmc_status fit_problem(sgmc_team *team, sgmc_problem *problem,

@@ -125,7 +125,7 @@ def test_a_network_is_digested_and_exported_whole():
     assert any(name.startswith("rms[") for name in summary(path)["parameters"])
     with h5py.File(path) as file:
         weights = file["posterior/w1"][:].swapaxes(0, 1)
-    run("export", path, "-o", "net.safetensors")
+    run("export", path, "--all-draws", "-o", "net.safetensors")
     assert np.array_equal(load_file("net.safetensors")["w1"], weights)
     rows = csv.DictReader(run("export", path).stdout.splitlines())
     column = np.array([row[f"w1[4,{FEATURES[1]}]"] for row in rows], dtype=np.float32)
