@@ -100,7 +100,13 @@ def children_seconds() -> float:
 
 def fuzz(report: Report, name: str, seconds: int) -> None:
     folder, before = prepare(name), children_seconds()
-    flags = [f"-max_total_time={seconds}", "-dict=words", "-max_len=2000", "-len_control=20", "-print_final_stats=1"]
+    flags = [
+        f"-max_total_time={seconds}",
+        "-dict=words",
+        "-max_len=2000",
+        "-len_control=20",
+        "-print_final_stats=1",
+    ]
     with open(folder / "log", "wb") as log:
         status = subprocess.call(
             [str(BUILD / "fuzz" / name), *flags, "corpus"], cwd=folder, stderr=log
