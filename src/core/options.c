@@ -101,6 +101,8 @@ static const option table[] = {
     {{"sampler", "NAME", "one of the samplers below (default: auto)"}, TEXT(sampler)},
     {{"chains", "N", "default: 4, or one per worker where there are more"},
      WHOLE(chains, 1, 65536)},
+    {{"ranks-per-chain", "K", "K ranks share a chain, each holding 1/K of the rows (default: 1)"},
+     WHOLE(ranks_per_chain, 1, 65536)},
     {{"draws", "N", "kept per chain (default: 1000; fewer for networks)"}, WHOLE(draws, 1, 1e8)},
     {{"warmup", "STEPS", "discarded before sampling starts"}, WHOLE(warmup, 0, 1e12)},
     {{"thin", "STEPS", "from one kept draw to the next"},

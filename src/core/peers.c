@@ -18,8 +18,7 @@ void sgmc_peers_complete(sgmc_peers *peers, void *memory, size_t bytes) {
     sgmc_peers_sum(peers, SGMC_BYTE, memory, bytes);
 }
 
-/* Copies the memory of peer `from` to the others. */
-static void spread(sgmc_peers *peers, size_t from, void *memory, size_t bytes) {
+void sgmc_peers_spread(sgmc_peers *peers, size_t from, void *memory, size_t bytes) {
     if (sgmc_peers_index(peers) != from)
         memset(memory, 0, bytes);
     sgmc_peers_complete(peers, memory, bytes);
@@ -29,7 +28,7 @@ size_t sgmc_peers_least(sgmc_peers *peers, size_t value) {
     size_t least = value;
     for (size_t from = 0; from < sgmc_peers_count(peers); from++) {
         size_t theirs = value;
-        spread(peers, from, &theirs, sizeof theirs);
+        sgmc_peers_spread(peers, from, &theirs, sizeof theirs);
         least = SGMC_MIN(least, theirs);
     }
     return least;
@@ -74,7 +73,7 @@ bool sgmc_peers_pool_moments(sgmc_peers *peers, size_t size, size_t count, doubl
     }
     for (size_t from = 0, pooled = 0; from < peers->count && taken; from++) {
         memcpy(theirs, own, (2 * size + 1) * sizeof(double));
-        spread(peers, from, theirs, (2 * size + 1) * sizeof(double));
+        sgmc_peers_spread(peers, from, theirs, (2 * size + 1) * sizeof(double));
         sgmc_moments_merge(size, pooled, means, squares, (uint64_t)theirs[2 * size], theirs,
                            theirs + size);
         pooled += (size_t)theirs[2 * size];

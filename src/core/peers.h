@@ -28,6 +28,8 @@ void sgmc_peers_sum(sgmc_peers *peers, sgmc_element element, void *values, size_
 double sgmc_peers_total(sgmc_peers *peers, double value);
 /* Completes memory that the peers have filled between them, leaving zeros in the others' bits. */
 void sgmc_peers_complete(sgmc_peers *peers, void *memory, size_t bytes);
+/* Copies the memory of peer `from` to the others. */
+void sgmc_peers_spread(sgmc_peers *peers, size_t from, void *memory, size_t bytes);
 size_t sgmc_peers_least(sgmc_peers *peers, size_t value);
 
 /* Every peer's items of `size` bytes, one peer's after another's, in `pool`; or null. `count` goes

@@ -7,6 +7,7 @@
 
 /* Past this many draws, Stein's identities take a new gradient at most once in this many steps. */
 enum { ALWAYS_ASSESSED = 1000, ASSESS_EVERY = 16 };
+enum { MOST_PACE = 1024 };
 
 double sgmc_chain_least_bytes(const sgmc_plan *plan) {
     return (double)plan->problem.size * (1 + (double)plan->recipe.vectors) * sizeof(float) +
@@ -63,11 +64,28 @@ void sgmc_chain_resume(sgmc_chain *chain, bool filed) {
     chain->checkpointing = chain->halted && !filed;
 }
 
+/* Gives all of a chain's ranks the status and message of the first that has failed. */
+static sgmc_status agree(const sgmc_chain *chain, sgmc_status status, sgmc_error *error) {
+    sgmc_peers *peers = chain->plan->data.peers;
+    const size_t first =
+        sgmc_peers_least(peers, status == SGMC_OK ? SIZE_MAX : sgmc_peers_index(peers));
+    if (first != SIZE_MAX) {
+        sgmc_peers_spread(peers, first, &status, sizeof status);
+        sgmc_peers_spread(peers, first, error, sizeof *error);
+    }
+    return status;
+}
+
 static sgmc_status diverged(const sgmc_chain *chain, sgmc_error *error) {
     const sgmc_options *options = chain->plan->problem.options;
-    if (chain->walker.target->failure)
-        return SGMC_FAIL(error, SGMC_FAILED, "chain %zu failed at step %" PRIu64 ": %s",
-                         chain->index + 1, chain->walker.step, chain->walker.target->failure);
+    const char *failure = chain->walker.target->failure;
+    /* A plug-in may have failed on one rank's rows, and only that rank knows why. */
+    SGMC_TRY(agree(chain,
+                   failure
+                       ? SGMC_FAIL(error, SGMC_FAILED, "chain %zu failed at step %" PRIu64 ": %s",
+                                   chain->index + 1, chain->walker.step, failure)
+                       : SGMC_OK,
+                   error));
     return SGMC_FAIL(error, SGMC_FAILED, "chain %zu diverged at step %" PRIu64 "; %s",
                      chain->index + 1, chain->walker.step,
                      options->step_size.given       ? "lower --step-size, or leave it out"
@@ -193,27 +211,42 @@ static void finish(sgmc_chain *chain) {
     sgmc_chain_halt(chain);
 }
 
-sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_error *error) {
+static sgmc_status move(sgmc_chain *chain, size_t moves, sgmc_orders *orders, sgmc_error *error) {
     /* Here, so that a chain that resumes from a checkpoint does not need the file. */
     if (chain->walker.step == 0)
-        SGMC_TRY(sgmc_start_walker(&chain->walker, chain->index, error));
+        SGMC_TRY(agree(chain, sgmc_start_walker(&chain->walker, chain->index, error), error));
     const uint64_t mode = sgmc_denormals_flush();
-    const double start = sgmc_seconds();
-    double now = start;
     bool healthy = true;
-    /* Reading the clock costs as much as the smallest steps, so it is read between runs of them. */
-    for (size_t run = 1; healthy && sgmc_chain_can_advance(chain) && now - start < seconds;) {
-        for (size_t i = 0; i < run && healthy && sgmc_chain_can_advance(chain); i++)
-            healthy = chain->walker.step == chain->keep_step ? keep_draw(chain) : take_step(chain);
-        const double before = now;
-        now = sgmc_seconds();
-        run *= now - before < 1e-4 ? 2 : 1;
-    }
+    for (size_t i = 0; i < moves && healthy && sgmc_chain_can_advance(chain); i++)
+        healthy = chain->walker.step == chain->keep_step ? keep_draw(chain) : take_step(chain);
     sgmc_denormals_restore(mode);
-    chain->report.seconds += now - start;
+    orders->outcome = chain->walker.energy;
     if (!healthy)
         return diverged(chain, error);
     if (sgmc_chain_finished(chain))
         finish(chain);
     return SGMC_OK;
+}
+
+/* Reading the clock costs as much as the smallest steps, and an order may cost far more, so both
+ * come between runs of steps. */
+sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_orders *orders,
+                               sgmc_error *error) {
+    const double start = sgmc_seconds(), short_run = orders->peers ? 5e-4 : 1e-4;
+    for (double now = start; sgmc_chain_can_advance(chain) && now - start < seconds;) {
+        sgmc_order order = {chain->index, chain->pace + 1, chain->filled};
+        SGMC_TRY(sgmc_orders_pass(orders, &order, error));
+        SGMC_TRY(move(chain, order.moves, orders, error));
+        const double took = sgmc_seconds() - now;
+        chain->pace = took < short_run ? SGMC_MIN(2 * order.moves, MOST_PACE) : chain->pace / 2;
+        chain->report.seconds += took;
+        now += took;
+    }
+    return SGMC_OK;
+}
+
+sgmc_status sgmc_chain_follow(sgmc_chain *chain, sgmc_order order, sgmc_orders *orders,
+                              sgmc_error *error) {
+    chain->filled = order.filled;
+    return move(chain, order.moves, orders, error);
 }

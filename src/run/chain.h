@@ -4,6 +4,7 @@
 #define SGMC_RUN_CHAIN_H
 
 #include "run/message.h"
+#include "run/orders.h"
 #include "run/plan.h"
 
 typedef struct sgmc_chain sgmc_chain;
@@ -24,7 +25,12 @@ void sgmc_chain_restore(sgmc_chain *chain, size_t offset, size_t bytes, const vo
 void sgmc_chain_resume(sgmc_chain *chain, bool filed);
 
 /* Works for about `seconds`, or until it has no room for another draw. Divergence is an error. */
-sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_error *error);
+sgmc_status sgmc_chain_advance(sgmc_chain *chain, double seconds, sgmc_orders *orders,
+                               sgmc_error *error);
+/* On the other ranks of its crew, carries out one of the orders that this gives. They send nothing.
+ */
+sgmc_status sgmc_chain_follow(sgmc_chain *chain, sgmc_order order, sgmc_orders *orders,
+                              sgmc_error *error);
 
 /* The chain stands still until it has sent a checkpoint, as it does by itself when it finishes.
  * After a halt it stays there. */

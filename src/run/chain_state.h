@@ -14,6 +14,7 @@ struct sgmc_chain {
     sgmc_stein stein;
     sgmc_noise *noise;
     uint64_t kept, keep_step;
+    size_t pace; /* the moves after the first, from one look at the clock to the next */
     /* One box of records fills while the other is on its way. A checkpoint passes through both. */
     char *boxes[2];
     size_t filling, filled;

@@ -38,7 +38,15 @@ sgmc_status sgmc_coordinator_create(sgmc_team *team, const sgmc_plan *plan, sgmc
                                     sgmc_error *error) {
     const sgmc_run_header *header = &plan->header;
     const double now = sgmc_seconds();
-    sgmc_coordinator made = {team, plan, monitor, writer, .source = -1, .request = MPI_REQUEST_NULL, .start = now, .last_commit = now, .next_progress = now + progress_every};
+    sgmc_coordinator made = {team,
+                             plan,
+                             monitor,
+                             writer,
+                             .source = -1,
+                             .request = MPI_REQUEST_NULL,
+                             .start = now,
+                             .last_commit = now,
+                             .next_progress = now + progress_every};
     made.chains = SGMC_TAKE(&made.pool, chain_state, header->chains);
     made.body = SGMC_TAKE(&made.pool, char, team->size > 1 ? sgmc_message_room(header) : 0);
     sgmc_coordinator *home = SGMC_TAKE(&made.pool, sgmc_coordinator, 1);
@@ -48,7 +56,9 @@ sgmc_status sgmc_coordinator_create(sgmc_team *team, const sgmc_plan *plan, sgmc
     }
     for (size_t i = 0; i < header->chains; i++) {
         const sgmc_standing standing = sgmc_writer_standing(writer, i);
-        made.chains[i] = (chain_state){.fraction = standing.finished, .first_fraction = standing.has_checkpoint && !standing.finished ? NAN : 0};
+        made.chains[i] = (chain_state){.fraction = standing.finished,
+                                       .first_fraction =
+                                           standing.has_checkpoint && !standing.finished ? NAN : 0};
     }
     *home = made;
     *coordinator = home;
@@ -68,7 +78,8 @@ static void record(sgmc_coordinator *c, sgmc_status status) {
         stop(c);
 }
 
-static sgmc_status store(sgmc_writer *writer, const sgmc_heading *heading, const void *body, sgmc_error *error) {
+static sgmc_status store(sgmc_writer *writer, const sgmc_heading *heading, const void *body,
+                         sgmc_error *error) {
     const size_t chain = heading->chain;
     switch (heading->kind) {
     case SGMC_MESSAGE_STATE:
@@ -88,8 +99,8 @@ static void take_from(sgmc_coordinator *c, int rank, const sgmc_heading *heading
     if (heading->kind == SGMC_MESSAGE_QUIT) {
         bool unfinished = false;
         for (size_t i = 0; i < chains; i++)
-            unfinished |=
-                !sgmc_writer_standing(c->writer, i).finished && sgmc_plan_owner(i, chains, c->team->size) == rank;
+            unfinished |= !sgmc_writer_standing(c->writer, i).finished &&
+                          sgmc_plan_owner(c->team, i, chains) == rank;
         if (++c->quit_count == c->team->size || unfinished)
             stop(c);
         return;
@@ -148,7 +159,10 @@ static sgmc_progress find_progress(const sgmc_coordinator *c) {
         const double gained = chain->fraction - chain->first_fraction;
         progress.fraction += chain->fraction;
         progress.draws = SGMC_MIN(progress.draws, sgmc_writer_standing(c->writer, i).draws);
-        progress.seconds_left = fmax(progress.seconds_left, gained > 0 ? progress.seconds * (1 - chain->fraction) / gained : chain->fraction < 1 ? INFINITY : 0);
+        progress.seconds_left = fmax(progress.seconds_left,
+                                     gained > 0 ? progress.seconds * (1 - chain->fraction) / gained
+                                     : chain->fraction < 1 ? INFINITY
+                                                           : 0);
     }
     progress.fraction /= (double)chains;
     progress.seconds_left = isinf(progress.seconds_left) ? NAN : progress.seconds_left;
@@ -162,7 +176,8 @@ static void report_progress(const sgmc_coordinator *c) {
 }
 
 static double next_commit(const sgmc_coordinator *c) {
-    const double wait = c->checkpoint_waits ? c->commit_seconds / checkpoint_share : fmax(commit_every, c->commit_seconds / commit_share);
+    const double wait = c->checkpoint_waits ? c->commit_seconds / checkpoint_share
+                                            : fmax(commit_every, c->commit_seconds / commit_share);
     return c->last_commit + fmin(wait, longest_wait);
 }
 
@@ -202,8 +217,10 @@ sgmc_status sgmc_coordinator_finish(sgmc_coordinator *c, sgmc_error *error) {
     for (size_t i = 0; i < c->plan->header.chains; i++)
         if (!sgmc_writer_standing(c->writer, i).finished)
             return SGMC_FAIL(error, SGMC_STOPPED,
-                             "stopped at a checkpoint, %.0f%% done, with %zu of %zu draws a chain; 'sgmc resume %s' continues",
-                             floor(100 * progress.fraction), progress.draws, progress.planned, c->plan->problem.options->output);
+                             "stopped at a checkpoint, %.0f%% done, with %zu of %zu draws a chain; "
+                             "'sgmc resume %s' continues",
+                             floor(100 * progress.fraction), progress.draws, progress.planned,
+                             c->plan->problem.options->output);
     report_progress(c);
     return SGMC_OK;
 }

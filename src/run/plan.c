@@ -18,11 +18,18 @@
 
 enum { CHAINS = 4 };
 
-int sgmc_plan_owner(size_t chain, size_t chains, int ranks) {
-    const size_t all = (size_t)ranks, workers = all - 1;
-    if (workers && (chains + workers - 1) / workers == (chains + all - 1) / all)
-        return (int)(1 + chain % workers);
+int sgmc_plan_owner(const sgmc_team *team, size_t chain, size_t chains) {
+    const size_t all = (size_t)team->seat.crews, others = all - 1;
+    if (team->seat.spares)
+        return team->seat.spares + (int)(chain % all);
+    if (others && (chains + others - 1) / others == (chains + all - 1) / all)
+        return (int)(1 + chain % others);
     return (int)((1 + chain) % all);
+}
+
+bool sgmc_plan_runs(const sgmc_team *team, size_t chain, size_t chains, int rank) {
+    const int owner = sgmc_plan_owner(team, chain, chains);
+    return rank >= owner && (rank - owner) % team->seat.crews == 0;
 }
 
 /* Whatever can be refused without reading the data. */

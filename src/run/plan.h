@@ -25,8 +25,10 @@ sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
                              sgmc_plan *plan, sgmc_error *error);
 void sgmc_plan_release(sgmc_plan *plan);
 
-/* The rank that runs a chain. Chains are dealt from rank 1 on, and rank 0 takes its turn only where
- * that shortens the run. */
-int sgmc_plan_owner(size_t chain, size_t chains, int ranks);
+/* The rank that speaks for a chain: the first of its crew. Chains are dealt from rank 1 on, and
+ * rank 0 takes its turn only where that shortens the run. */
+int sgmc_plan_owner(const sgmc_team *team, size_t chain, size_t chains);
+/* Whether `rank` is that one, or another of its crew. */
+bool sgmc_plan_runs(const sgmc_team *team, size_t chain, size_t chains, int rank);
 
 #endif

@@ -15,16 +15,22 @@ static sgmc_status check_same_run(const sgmc_plan *plan, const sgmc_run_header *
         return SGMC_FAIL(error, SGMC_BAD_FILE, "another run has replaced %s; try again", path);
     if (!json_equal(stored->model, header->model))
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "the model is not the one that %s was sampled from; a plug-in must be the very same library",
+                         "the model is not the one that %s was sampled from; a plug-in must be the "
+                         "very same library",
                          path);
     if (!sgmc_plan_alike(stored, header))
-        return SGMC_FAIL(error, SGMC_BAD_DATA,
-                         "the parameters or checkpoints of %s are not those of this run; resume it with the same names of columns and levels, and the version of sgmc that began it",
-                         path);
-    if (strcmp(stored->instruction_set, header->instruction_set) != 0 || strcmp(stored->blas_core, header->blas_core) != 0)
+        return SGMC_FAIL(
+            error, SGMC_BAD_DATA,
+            "the parameters or checkpoints of %s are not those of this run; resume it with the "
+            "same names of columns and levels, and the version of sgmc that began it",
+            path);
+    if (strcmp(stored->instruction_set, header->instruction_set) != 0 ||
+        strcmp(stored->blas_core, header->blas_core) != 0)
         sgmc_note(listener,
-                  "%s began on another type of CPU (%s with %s; this is %s with %s), so its draws are valid but will not repeat bit for bit",
-                  path, stored->blas_core, stored->instruction_set, header->blas_core, header->instruction_set);
+                  "%s began on another type of CPU (%s with %s; this is %s with %s), so its draws "
+                  "are valid but will not repeat bit for bit",
+                  path, stored->blas_core, stored->instruction_set, header->blas_core,
+                  header->instruction_set);
     return SGMC_OK;
 }
 
@@ -37,7 +43,9 @@ sgmc_status sgmc_restore_open(const sgmc_plan *plan, const sgmc_listener *listen
     for (size_t chain = 0; chain < stored->chains; chain++)
         least = SGMC_MIN(least, sgmc_writer_standing(*writer, chain).draws);
     sgmc_note(listener, "resuming with %zu of %zu draws a chain", least, plan->header.draws);
-    return plan->header.draws > stored->draws ? sgmc_writer_lengthen(*writer, plan->header.draws, error) : SGMC_OK;
+    return plan->header.draws > stored->draws
+               ? sgmc_writer_lengthen(*writer, plan->header.draws, error)
+               : SGMC_OK;
 }
 
 typedef struct {
@@ -50,7 +58,7 @@ typedef struct {
 } courier;
 
 static bool runs(const courier *c, size_t chain, int rank) {
-    return sgmc_plan_owner(chain, c->plan->header.chains, c->team->size) == rank;
+    return sgmc_plan_runs(c->team, chain, c->plan->header.chains, rank);
 }
 
 /* Takes a piece from the file to every rank that runs the chain. After a failure to read, the

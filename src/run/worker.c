@@ -17,11 +17,13 @@ static const double least_run = 0.2;
 typedef struct {
     sgmc_team *team;
     const sgmc_monitor *monitor;
-sgmc_writer *writer; /* on rank 0 */
-sgmc_coordinator *coordinator; /* likewise */
-sgmc_chain **chains;
-size_t count;
-double deadline, checkpoint_every, *next_checkpoints; /* [count] */
+    sgmc_writer *writer;           /* on rank 0 */
+    sgmc_coordinator *coordinator; /* likewise */
+    sgmc_orders orders;
+    sgmc_chain **chains;
+    size_t *turns; /* [the run's chains] where each of this rank's is in `chains` */
+    size_t count;
+    double deadline, checkpoint_every, *next_checkpoints; /* [count] */
     /* The message on its way to another rank, one at a time, so that its pieces stay in order. */
     sgmc_message message;
     sgmc_chain *sender;
@@ -81,13 +83,17 @@ static void pause_unless(worker *w, bool busy, unsigned *idle) {
         sgmc_doze(idle);
 }
 
+static bool asked_to_stop(const worker *w) {
+    return w->orders.stop || (w->monitor->stop && w->monitor->stop(w->monitor->listener.context));
+}
+
 static bool must_stop(worker *w) {
-    return told_to_stop(w) || sgmc_seconds() >= w->deadline ||
-           (w->monitor->stop && w->monitor->stop(w->monitor->listener.context));
+    return told_to_stop(w) || sgmc_seconds() >= w->deadline || asked_to_stop(w);
 }
 
 static sgmc_status advance(worker *w, size_t turn, sgmc_error *error) {
-    SGMC_TRY(sgmc_chain_advance(w->chains[turn], w->sender ? sending_slice : slice, error));
+    SGMC_TRY(
+        sgmc_chain_advance(w->chains[turn], w->sender ? sending_slice : slice, &w->orders, error));
     if (sgmc_seconds() >= w->next_checkpoints[turn]) {
         sgmc_chain_checkpoint(w->chains[turn]);
         w->next_checkpoints[turn] = sgmc_seconds() + w->checkpoint_every;
@@ -118,6 +124,23 @@ static sgmc_status run_chains(worker *w, sgmc_error *error) {
     return SGMC_OK;
 }
 
+static sgmc_status lead(worker *w, sgmc_error *error) {
+    const sgmc_status status = run_chains(w, error);
+    const sgmc_status dismissed = sgmc_orders_pass(&w->orders, &(sgmc_order){.moves = 0}, error);
+    return status != SGMC_OK ? status : dismissed;
+}
+
+/* A chain fails on all of its ranks at once, so the first rank reports it, and dismisses these. */
+static sgmc_status follow(worker *w, sgmc_error *error) {
+    for (sgmc_order order = {0};;) {
+        w->orders.stop = asked_to_stop(w);
+        SGMC_TRY(sgmc_orders_pass(&w->orders, &order, error));
+        if (!order.moves)
+            return SGMC_OK;
+        sgmc_chain_follow(w->chains[w->turns[order.chain]], order, &w->orders, error);
+    }
+}
+
 /* Says that this rank has no more to send, and waits until all have. */
 static void quit(worker *w) {
     unsigned idle = 0;
@@ -130,7 +153,7 @@ static void quit(worker *w) {
 }
 
 static bool runs(const worker *w, const sgmc_plan *plan, size_t chain) {
-    return sgmc_plan_owner(chain, plan->header.chains, w->team->size) == w->team->rank;
+    return sgmc_plan_runs(w->team, chain, plan->header.chains, w->team->rank);
 }
 
 static sgmc_status check_memory(const worker *w, const sgmc_plan *plan, sgmc_error *error) {
@@ -140,21 +163,25 @@ static sgmc_status check_memory(const worker *w, const sgmc_plan *plan, sgmc_err
     char what[64];
     snprintf(what, sizeof what, "a process with %zu chain%s", count, count == 1 ? "" : "s");
     return sgmc_room_require((double)count * sgmc_chain_least_bytes(plan), what,
-                             "lower --chains, spread them over more ranks, or use a smaller model", error);
+                             "lower --chains, spread them over more ranks, or use a smaller model",
+                             error);
 }
 
 static sgmc_status create_chains(worker *w, const sgmc_plan *plan, sgmc_error *error) {
     const size_t chains = plan->header.chains;
     SGMC_TRY(check_memory(w, plan, error));
     w->chains = SGMC_TAKE(&w->pool, sgmc_chain *, chains);
+    w->turns = SGMC_TAKE(&w->pool, size_t, chains);
     w->next_checkpoints = SGMC_TAKE(&w->pool, double, chains);
     if (w->pool.failed)
         return SGMC_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < chains; i++) {
         if (!runs(w, plan, i))
             continue;
+        w->turns[i] = w->count;
         /* Staggered, so that the chains do not all wait for the coordinator at once. */
-        w->next_checkpoints[w->count] = sgmc_seconds() + w->checkpoint_every * (1 - 0.5 * (double)i / (double)chains);
+        w->next_checkpoints[w->count] =
+            sgmc_seconds() + w->checkpoint_every * (1 - 0.5 * (double)i / (double)chains);
         SGMC_TRY(sgmc_chain_create(plan, i, &w->chains[w->count++], error));
     }
     return SGMC_OK;
@@ -162,9 +189,9 @@ static sgmc_status create_chains(worker *w, const sgmc_plan *plan, sgmc_error *e
 
 static sgmc_status open_file(worker *w, const sgmc_plan *plan, sgmc_error *error) {
     const sgmc_options *options = plan->problem.options;
-    SGMC_TRY(plan->earlier
-                 ? sgmc_restore_open(plan, &w->monitor->listener, &w->writer, error)
-                 : sgmc_writer_create(options->output, options->force, &plan->header, &w->writer, error));
+    SGMC_TRY(plan->earlier ? sgmc_restore_open(plan, &w->monitor->listener, &w->writer, error)
+                           : sgmc_writer_create(options->output, options->force, &plan->header,
+                                                &w->writer, error));
     return sgmc_coordinator_create(w->team, plan, w->writer, w->monitor, &w->coordinator, error);
 }
 
@@ -173,18 +200,24 @@ static sgmc_status prepare(worker *w, sgmc_plan *plan, sgmc_error *error) {
     SGMC_TRY(sgmc_team_agree(team, create_chains(w, plan, error), error));
     if (w->monitor->started)
         w->monitor->started(w->monitor->listener.context);
-    plan->header.state_bytes = sgmc_team_most(team, w->count ? sgmc_chain_state_bytes(w->chains[0]) : 0);
-    SGMC_TRY(sgmc_team_agree(team, sgmc_team_leads(team) ? open_file(w, plan, error) : SGMC_OK, error));
+    plan->header.state_bytes =
+        sgmc_team_most(team, w->count ? sgmc_chain_state_bytes(w->chains[0]) : 0);
+    SGMC_TRY(
+        sgmc_team_agree(team, sgmc_team_leads(team) ? open_file(w, plan, error) : SGMC_OK, error));
     return plan->earlier ? sgmc_restore_chains(team, plan, w->writer, w->chains, error) : SGMC_OK;
 }
 
 static sgmc_status run(worker *w, sgmc_error *error) {
     if (!w->coordinator)
         MPI_Irecv(NULL, 0, MPI_BYTE, 0, SGMC_TAG_STOP, w->team->world, &w->stop_request);
-    sgmc_status status = run_chains(w, error);
+    sgmc_crew_set_mode(w->team->crew, SGMC_CREW_RUNNING);
+    w->orders.peers = w->count ? sgmc_crew_peers(w->team->crew) : NULL;
+    const sgmc_status status =
+        w->orders.peers && w->orders.peers->index ? follow(w, error) : lead(w, error);
     quit(w);
     sgmc_error ending = {""};
-    const sgmc_status filed = w->coordinator ? sgmc_coordinator_finish(w->coordinator, &ending) : SGMC_OK;
+    const sgmc_status filed =
+        w->coordinator ? sgmc_coordinator_finish(w->coordinator, &ending) : SGMC_OK;
     /* A chain's failure also leaves the run unfinished, and is the more useful of the two. */
     SGMC_TRY(sgmc_team_agree(w->team, status, error));
     *error = ending;
@@ -194,7 +227,8 @@ static sgmc_status run(worker *w, sgmc_error *error) {
 sgmc_status sgmc_worker_run(sgmc_team *team, sgmc_plan *plan, const sgmc_monitor *monitor,
                             double start, sgmc_error *error) {
     const sgmc_options *options = plan->problem.options;
-    worker w = {team, monitor, .checkpoint_every = SGMC_OR(options->checkpoint_every, checkpoint_every),
+    worker w = {team, monitor,
+                .checkpoint_every = SGMC_OR(options->checkpoint_every, checkpoint_every),
                 .request = MPI_REQUEST_NULL, .stop_request = MPI_REQUEST_NULL};
     sgmc_status status = prepare(&w, plan, error);
     const double limit = sgmc_options_time_limit(options);

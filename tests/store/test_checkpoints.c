@@ -93,7 +93,7 @@ static outcome run_chain(sgmc_plan *planned, size_t every) {
     planned->header.state_bytes = sgmc_chain_state_bytes(chain);
     outcome sent = {.state = malloc(planned->header.state_bytes)};
     for (size_t moves = 1; !sgmc_chain_done(chain); moves++) {
-        if (sgmc_chain_advance(chain, every ? 1e-12 : 1, &error) != SGMC_OK)
+        if (sgmc_chain_advance(chain, every ? 1e-12 : 1, &(sgmc_orders){0}, &error) != SGMC_OK)
             ck_abort_msg("%s: %s", planned->header.sampler, error.message);
         const bool breaks = every && moves % every == 0;
         if (breaks)
