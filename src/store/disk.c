@@ -1,5 +1,7 @@
 #include "store/disk.h"
 
+#include "core/room.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -9,8 +11,6 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-
-#define MEGABYTE 1e6
 
 static sgmc_status check_room(const sgmc_disk *disk, double bytes, sgmc_error *error) {
     struct statvfs system;
@@ -27,9 +27,10 @@ static sgmc_status check_room(const sgmc_disk *disk, double bytes, sgmc_error *e
     if (bytes <= room)
         return SGMC_OK;
     return SGMC_FAIL(error, SGMC_BAD_FILE,
-                     "%s needs %.1f MB, and %s room for %.1f MB; make room, write it elsewhere, or "
+                     "%s needs %s, and %s room for %s; make room, write it elsewhere, or "
                      "lower --draws or --chains",
-                     disk->file.target, bytes / MEGABYTE, bound, room / MEGABYTE);
+                     disk->file.target, sgmc_size_show(bytes).text, bound,
+                     sgmc_size_show(room).text);
 }
 
 static sgmc_status fail(const char *path, bool reading, int cause, sgmc_error *error) {

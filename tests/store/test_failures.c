@@ -166,7 +166,7 @@ START_TEST(no_room_for_a_new_file_leaves_the_old_one) {
     rlim_t usual = limit_file_size(_i ? (rlim_t)file.st_size - 5000 : 100000);
     sgmc_status status = sgmc_writer_create("run.h5", true, &plan.header, &writer, &error);
     limit_file_size(usual);
-    assert_error(status, SGMC_BAD_FILE, _i ? "File too large" : "MB");
+    assert_error(status, SGMC_BAD_FILE, _i ? "File too large" : "room for 100 kB");
     assert_files(1);
     assert_draws(2);
 }
