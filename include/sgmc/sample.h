@@ -2,6 +2,7 @@
 #ifndef SGMC_SAMPLE_H
 #define SGMC_SAMPLE_H
 
+#include <sgmc/plugin.h>
 #include <sgmc/status.h>
 
 #include <stdbool.h>
@@ -37,6 +38,11 @@ sgmc_status sgmc_options_set(sgmc_options *options, const char *name, const char
  * are read by sgmc_sample, and must be the same on every process. */
 sgmc_status sgmc_options_add_column(sgmc_options *options, const char *name, const double *values,
                                     size_t rows, size_t stride, sgmc_error *error);
+
+/* Takes the model from a descriptor in this program, in place of the option "model". The
+ * descriptor must outlive the options. */
+sgmc_status sgmc_options_set_model(sgmc_options *options, const sgmc_plugin *model,
+                                   sgmc_error *error);
 
 /* The option "time-limit" in seconds, or infinity. */
 double sgmc_options_time_limit(const sgmc_options *options);

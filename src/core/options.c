@@ -342,6 +342,13 @@ sgmc_status sgmc_options_set(sgmc_options *options, const char *name, const char
     return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "there is no option --%s", name);
 }
 
+sgmc_status sgmc_options_set_model(sgmc_options *options, const sgmc_plugin *model,
+                                   sgmc_error *error) {
+    SGMC_TRY(sgmc_options_set(options, "model", "plugin", error));
+    options->plugin = model;
+    return SGMC_OK;
+}
+
 sgmc_status sgmc_options_add_column(sgmc_options *options, const char *name, const double *values,
                                     size_t rows, size_t stride, sgmc_error *error) {
     const sgmc_given_column *last = options->columns;
