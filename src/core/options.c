@@ -99,6 +99,7 @@ static const option table[] = {
      SWITCH(prior_only),
      .needs = SGMC_HAS_POSTERIOR},
     {{"sampler", "NAME", "one of the samplers below (default: auto)"}, TEXT(sampler)},
+    {{"seed", "N", "default: random; printed and stored"}, WHOLE(seed, 0, 0x1p64)},
     {{"chains", "N", "default: 4, or one per worker where there are more"},
      WHOLE(chains, 1, 65536)},
     {{"ranks-per-chain", "K", "K ranks share a chain, each holding 1/K of the rows (default: 1)"},
@@ -108,7 +109,8 @@ static const option table[] = {
     {{"thin", "STEPS", "from one kept draw to the next"},
      WHOLE(thin, 1, 1e9),
      .needs = SGMC_HAS_THINNING},
-    {{"epochs", "N", "each chain's budget in passes over the data, in place of those two"},
+    {{"epochs", "N",
+      "each chain's budget in passes over the data, in place of --warmup and --thin"},
      REAL(epochs, 1e-6, 1e7)},
     {{"batch", "ROWS", "rows per step"}, WHOLE(batch, 1, 1e12), .needs = SGMC_HAS_BATCHES},
     {{"step-size", "H",
@@ -180,7 +182,6 @@ static const option table[] = {
     {{"dropout-rate", "P", "the chance that dropout silences a hidden unit"},
      REAL(dropout_rate, 0, 0.99),
      .needs = SGMC_HAS_DROPOUT},
-    {{"seed", "N", "default: random; printed and stored"}, WHOLE(seed, 0, 0x1p64)},
 };
 
 const sgmc_option_info *sgmc_option_at(size_t index) {
