@@ -183,16 +183,17 @@ void sgmc_load_describe(const sgmc_load *load, const sgmc_field *field, size_t r
     vsnprintf(fault, sizeof fault, format, arguments);
     va_end(arguments);
     size_t line = sgmc_load_line(load, row);
+    const char *unit = load->table && !load->request->given ? "line" : "row";
     if (field->dataset)
         sgmc_error_format(load->error, "%s, dataset %s, row %zu, column %zu: %s", field->path,
                           field->dataset, line, field->position, fault);
     else if (load->table && field->name &&
              strcmp(field->name, sgmc_number_show((double)field->position).text) != 0)
-        sgmc_error_format(load->error, "%s, line %zu, column %zu (%s): %s", field->path, line,
+        sgmc_error_format(load->error, "%s, %s %zu, column %zu (%s): %s", field->path, unit, line,
                           field->position, sgmc_cell_show(sgmc_cell_of(field->name)).text, fault);
     else
-        sgmc_error_format(load->error, "%s, %s %zu, column %zu: %s", field->path,
-                          load->table ? "line" : "row", line, field->position, fault);
+        sgmc_error_format(load->error, "%s, %s %zu, column %zu: %s", field->path, unit, line,
+                          field->position, fault);
 }
 
 sgmc_status sgmc_load_missing(const sgmc_load *load, const sgmc_field *field, size_t row,

@@ -37,7 +37,7 @@ static sgmc_options *pose(const char *model, bool classes) {
         {"draws", "20"},
         {"seed", "1"},
         {"categorical", classes ? "group,y" : "group"},
-        {classes ? "epochs" : "offset", classes ? "10" : "exposure"}};
+        {classes ? "epochs" : "offset", classes ? "100" : "exposure"}};
     sgmc_options *options = sgmc_options_create(NULL);
     for (size_t i = 0; i < SGMC_COUNT(settings); i++)
         assert_ok(sgmc_options_set(options, settings[i][0], settings[i][1], &error));
