@@ -87,7 +87,10 @@ static void choose_kind(const table *t, sgmc_field *field) {
     size_t numbers = kinds[SGMC_CELL_NUMBER] + kinds[SGMC_CELL_FORMATTED];
     size_t truths = kinds[SGMC_CELL_TRUTH], words = kinds[SGMC_CELL_TEXT];
     /* Yes and no are levels, unless TRUE or FALSE beside them, or training, makes them 1 and 0. */
-    *(truths > 0 || load->like ? &truths : &words) += kinds[SGMC_CELL_ANSWER];
+    if (truths > 0 || load->like)
+        truths += kinds[SGMC_CELL_ANSWER];
+    else
+        words += kinds[SGMC_CELL_ANSWER];
     bool text = words > numbers + truths;
     field->truth = truths > numbers;
     if (load->like)
@@ -127,7 +130,6 @@ static sgmc_status plan(table *t) {
     if (load->request->drop_missing)
         SGMC_TRY(drop_leading_rows(t));
     SGMC_TRY(sgmc_preview_take(&t->records, &t->preview, load->error));
-
     load->mark = t->preview.mark == ',' ? ',' : '.';
     for (size_t i = 0; i < load->field_count; i++) {
         if (load->fields[i].role != SGMC_ROLE_NONE)
