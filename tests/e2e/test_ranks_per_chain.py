@@ -2,16 +2,16 @@
 
 import os
 import re
+import signal
+import time
 
 import h5py
 import numpy as np
 import pytest
 
+import kills
 from harness import contents, run, sample, summary, write_hdf5, write_table
-
-PATIENCE = 300  # seconds, after which a job has hung
-# Without this mpirun gives ranks that have already exited a second to die, twice.
-QUICK = {**os.environ, "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+from kills import PATIENCE, QUICK
 
 
 def shared(data, output, *options, k=2, ranks=2):
@@ -115,21 +115,28 @@ def test_too_few_ranks_are_refused(table):
     assert os.listdir() == ["data.csv"]
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        "mlp:7,5 --epochs 400 --draws 8",
-        pytest.param(
-            "linear --sampler sghmc --gradient plain --warmup 500 --thin 9 --draws 50",
-            marks=pytest.mark.slow,
-        ),
-    ],
-)
-def test_a_stopped_run_resumes_bit_for_bit_on_other_ranks(table, model):
-    options = ["--model", *model.split(), "--target", "y", "--seed", 5, "--chains", 2]
-    whole = shared(table, "whole.h5", *options)
-    words = ["sample", table, *options, "--ranks-per-chain", 2, "-o", "run.h5"]
-    run(*words, "--time-limit", 0.001, ranks=2, code=75, timeout=PATIENCE, env=QUICK)
-    assert "--ranks-per-chain" in run("resume", "run.h5", code=64).stderr
-    run("resume", "run.h5", ranks=5, timeout=PATIENCE)
-    assert contents("run.h5") == contents(whole)
+@pytest.mark.parametrize("model", ["mlp:7,5", pytest.param("linear", marks=pytest.mark.slow)])
+def test_a_run_resumes_bit_for_bit_on_other_ranks(table, model):
+    options = ["--model", model, "--sampler", "sghmc", "--gradient", "plain", "--target", "y"]
+    options += ["--seed", 5, "--chains", 2, "--warmup", 60, "--thin", 3]
+    whole = shared(table, "whole.h5", *options, "--draws", 20)
+    part = shared(table, "run.h5", *options, "--draws", 7, ranks=3)
+    assert "mpirun -np 2" in run("resume", part, "--draws", 20, code=64).stderr
+    run("resume", part, "--draws", 20, ranks=4, timeout=PATIENCE)
+    assert (posterior(part) == posterior(whole)).all()
+
+
+@pytest.mark.slow
+def test_a_signal_to_a_chains_second_rank_stops_the_run(table):
+    options = ["--model", "mlp:5", "--sampler", "sgld", "--target", "y", "--chains", 1]
+    options += ["--warmup", 10, "--thin", 50, "--draws", 100_000, "--ranks-per-chain", 2]
+    with kills.start("sample", table, *options, "-o", "run.h5", ranks=2) as job:
+        try:
+            while not (os.path.exists("run.h5") and summary("run.h5")["draws"]):
+                assert job.poll() is None
+                time.sleep(0.05)
+            os.kill(kills.process_of(job.pid, 1), signal.SIGUSR1)
+            log = job.communicate(timeout=PATIENCE)[1]
+        finally:
+            job.terminate()
+    assert job.returncode == 75, log
