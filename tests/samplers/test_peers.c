@@ -96,12 +96,13 @@ static void compare_batches(job *j, sgmc_problem *shared, size_t index) {
 static const char *const models[] = {
     "model=logistic target=binary features=a,b,g offset=offset weights=weight",
     "model=mlp:9,5 target=real,other features=a,b,g activation=tanh",
+    "model=dirichlet target=many",
     "model=poisson target=count features=a,g,h offset=offset prior=flat",
     "model=softmax target=class features=a,b,h",
     "model=linear target=real features=a,one,b,g offset=offset weights=weight",
     "model=mlp:300,200 target=many features=a,b,g weights=weight activation=silu",
     "model=mlp:9,5 target=class features=a,b,g activation=tanh batch-norm"};
-enum { REGRESSION, NETWORK };
+enum { REGRESSION, NETWORK, DENSITY };
 
 START_TEST(a_shared_batch_has_the_gradient_of_the_whole) {
     share(pose(301, read_options("%s", models[_i])), 2 + (size_t)_i % 3, compare_batches);
@@ -138,19 +139,31 @@ START_TEST(a_shared_fit_is_that_of_the_whole) {
 }
 END_TEST
 
+static void step_until(sgmc_walker *walker, uint64_t step) {
+    while (walker->step < SGMC_MIN(sgmc_schedule_total(&walker->schedule), step))
+        assert_that(sgmc_walker_step(walker));
+}
+
+/* A new walker that gets the first peer's checkpoint must go on as each peer's own walker does. */
 static void walk(job *j, sgmc_problem *shared, size_t index) {
     sgmc_recipe recipe;
-    sgmc_walker walker;
+    sgmc_walker walker, resumed;
     sgmc_error error;
     assert_ok(sgmc_recipe_plan(shared, 1, &recipe, &error));
     assert_ok(sgmc_walker_create(shared, &recipe, 7, &walker, &error));
-    while (walker.step < SGMC_MIN(sgmc_schedule_total(&walker.schedule), 60))
-        assert_that(sgmc_walker_step(&walker));
-    uint64_t hash = XXH3_64bits(&walker.random, sizeof walker.random);
-    for (const sgmc_kept *kept = walker.pool.kept; kept; kept = kept->older)
-        hash = XXH3_64bits_withSeed(kept->start, kept->bytes, hash);
-    j->hashes[index] = hash;
+    assert_ok(sgmc_walker_create(shared, &recipe, 7, &resumed, &error));
+    step_until(&walker, 31);
+    const size_t bytes = sgmc_pool_kept_bytes(&walker.pool);
+    char *checkpoint = SGMC_TAKE(&test_pool, char, bytes);
+    sgmc_pool_save(&walker.pool, 0, bytes, checkpoint);
+    sgmc_peers_spread(shared->data->peers, 0, checkpoint, bytes);
+    sgmc_pool_restore(&resumed.pool, 0, bytes, checkpoint);
+    step_until(&walker, 55);
+    step_until(&resumed, 55);
+    ck_assert_mem_eq(resumed.position, walker.position, shared->size * sizeof(float));
+    j->hashes[index] = XXH3_64bits(walker.position, shared->size * sizeof(float));
     sgmc_walker_release(&walker);
+    sgmc_walker_release(&resumed);
 }
 
 START_TEST(every_sampler_keeps_the_same_state_on_each_peer) {
@@ -184,6 +197,6 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_shared_batch_has_the_gradient_of_the_whole, 0, SGMC_COUNT(models));
     tcase_add_loop_test(tests, a_shared_fit_is_that_of_the_whole, 2, 4);
-    tcase_add_loop_test(tests, every_sampler_keeps_the_same_state_on_each_peer, 0, NETWORK + 1);
+    tcase_add_loop_test(tests, every_sampler_keeps_the_same_state_on_each_peer, 0, DENSITY + 1);
     tcase_add_loop_test(tests, so_does_every_gradient, 0, NETWORK + 1);
 }
