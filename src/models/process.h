@@ -31,7 +31,7 @@ typedef struct {
     sgmc_process_rows rows;
     const sgmc_correlation_kernels *kernels;
     double *kernel;
-    bool conditioned; /* on `kernel` */
+    bool conditioned, differentiated; /* at `kernel` */
     sgmc_process_evidence evidence;
     /* The rest is private, and in units of the lengthscales and the signal's sd. */
     sgmc_points points;
@@ -39,7 +39,7 @@ typedef struct {
     double *factor;       /* of K */
     double *correlations; /* kept only for gradients */
     double *whitened;     /* [rows.count] factor^-1 y */
-    double *point, *column;
+    double *noises, *slopes, *point, *column;
 } sgmc_process;
 
 /* Check the pool afterwards. The rows, of which there may be none, must outlive the result. */
@@ -51,7 +51,8 @@ sgmc_process sgmc_process_create(const sgmc_process_rows *rows, bool for_gradien
 bool sgmc_process_condition(sgmc_process *process, const double *kernel);
 
 /* The log marginal likelihood, or -INFINITY where conditioning fails. Unless `slopes` is null, it
- * receives the gradient with respect to the logs of the kernel's elements. */
+ * receives the gradient with respect to the logs of the kernel's elements, and the process, which
+ * must be for gradients, is not left conditioned. */
 double sgmc_process_log_likelihood(sgmc_process *process, const double *kernel, double *slopes);
 
 /* The rest need a conditioned process. */

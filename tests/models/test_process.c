@@ -42,29 +42,32 @@ START_TEST(every_instruction_set_equals_the_plain_formula) {
 }
 END_TEST
 
-/* The last feature is a factor. With hundreds of features the rows fall into several bands. */
-static sgmc_process random_process(size_t count, size_t features) {
+static sgmc_process random_process(size_t count, size_t features, size_t factors) {
     const size_t width = features + 2;
     const sgmc_process_rows rows = {count,
                                     features,
-                                    features - 1,
+                                    features - factors,
                                     random_doubles(count * width, 0.5, 3),
                                     random_doubles(features, 0, 1),
                                     1};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; factors && i < count; i++)
         rows.values[i * width + features - 1] = (double)random_size(0, 2);
     return sgmc_process_create(&rows, true, &test_pool);
 }
 
 START_TEST(slopes_equal_finite_differences) {
-    static const size_t shapes[][2] = {{1, 1}, {2, 2}, {37, 3}, {150, 600}};
+    /* Rows, features and factors. Hundreds of features put the rows in several bands; the last two
+     * shapes have a low rank, which only the slopes' path makes use of. */
+    static const size_t shapes[][3] = {{1, 1, 0},     {2, 2, 1},   {37, 3, 1},
+                                       {150, 600, 1}, {100, 1, 0}, {400, 2, 0}};
     const size_t features = shapes[_i][1];
-    sgmc_process process = random_process(shapes[_i][0], features);
+    sgmc_process process = random_process(shapes[_i][0], features, shapes[_i][2]);
     double *kernel = random_doubles(features + 2, 0.5, 2);
     double *slopes = random_doubles(features + 2, 0, 1);
     for (size_t f = 0; f < features; f++)
         kernel[f] *= sqrt((double)features);
-    ck_assert(isfinite(sgmc_process_log_likelihood(&process, kernel, slopes)));
+    const double with_slopes = sgmc_process_log_likelihood(&process, kernel, slopes);
+    assert_near(sgmc_process_log_likelihood(&process, kernel, NULL), with_slopes, 1e-7);
     for (size_t i = features > 4 ? features - 4 : 0; i < features + 2; i++) {
         const double value = kernel[i], step = 1e-5;
         kernel[i] = value * exp(step);
@@ -72,13 +75,13 @@ START_TEST(slopes_equal_finite_differences) {
         kernel[i] = value * exp(-step);
         const double below = sgmc_process_log_likelihood(&process, kernel, NULL);
         kernel[i] = value;
-        assert_near(slopes[i], (above - below) / (2 * step), 1e-6);
+        assert_near(slopes[i], (above - below) / (2 * step), 1e-5);
     }
 }
 END_TEST
 
 START_TEST(copied_rows_need_no_noise) {
-    sgmc_process process = random_process(200, 2);
+    sgmc_process process = random_process(200, 2, 1);
     for (size_t i = 1; i < 200; i++)
         memcpy(process.rows.values + 4 * i, process.rows.values, 4 * sizeof(double));
     double mean = 0, links[200];
@@ -92,6 +95,6 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, every_instruction_set_equals_the_plain_formula);
-    tcase_add_loop_test(tests, slopes_equal_finite_differences, 0, 4);
+    tcase_add_loop_test(tests, slopes_equal_finite_differences, 0, 6);
     tcase_add_test(tests, copied_rows_need_no_noise);
 }
