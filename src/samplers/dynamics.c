@@ -53,10 +53,9 @@ sgmc_status sgmc_dynamics_plan(const sgmc_dynamics *dynamics, sgmc_problem *prob
                               problem->checked ? 0 : sgmc_plan_budget(problem), error);
 }
 
-/* A preconditioner that follows the chain biases it. So a tuned one stops with the tuning, and the
+/* A preconditioner that follows the chain biases it. So a tuned one stops with warm-up, and the
  * textbook's becomes the mean over all the steps since warm-up. */
-static sgmc_rescaling plan_rescaling(const sgmc_dynamics *dynamics, const sgmc_walker *w,
-                                     bool tuning) {
+static sgmc_rescaling plan_rescaling(const sgmc_dynamics *dynamics, const sgmc_walker *w) {
     const sgmc_problem *problem = w->target->problem;
     const sgmc_options *options = problem->options;
     if (!w->recipe->rescaled)
@@ -65,7 +64,7 @@ static sgmc_rescaling plan_rescaling(const sgmc_dynamics *dynamics, const sgmc_w
     if (options->step_size.given)
         window = fmin(window + (double)(w->step - SGMC_MIN(w->step, w->schedule.warmup)),
                       (double)w->step + 1);
-    else if (!tuning)
+    else if (w->step >= w->schedule.warmup)
         window = INFINITY;
     return (sgmc_rescaling){w->vectors[dynamics->vectors + MEAN_SQUARES], (float)(1 / window),
                             (float)SGMC_OR(options->damping, 1e-5), 1 / (float)problem->data->rows};
@@ -108,16 +107,18 @@ static void start(const sgmc_dynamics *dynamics, sgmc_walker *w, sgmc_course *co
 }
 
 /* Rules with a bounded speed never overflow, however large the step. */
-static void watch_energy(sgmc_walker *w, sgmc_course *course) {
+static void watch_energy(const sgmc_dynamics *dynamics, sgmc_walker *w, sgmc_course *course) {
     const sgmc_problem *problem = w->target->problem;
-    double energy = w->energy;
-    for (size_t i = 0; i < problem->parts.length; i++)
+    double energy = w->energy, kick = 0;
+    for (size_t i = 0; i < problem->parts.length; i++) {
         energy += 0.5 * w->sums[i].prior;
+        kick += 0.5 * w->step_size * w->step_size * w->sums[i].squares;
+    }
     const double hottest =
         fmax(fmax(w->schedule.first_temperature, w->schedule.last_temperature), 1);
     if (w->step == 0)
         course->most_energy = runaway * (fabs(energy) + (double)problem->size * hottest);
-    if (energy > course->most_energy)
+    if (energy + (dynamics->momentum ? kick : 0) > course->most_energy)
         w->energy = INFINITY;
 }
 
@@ -137,7 +138,7 @@ void sgmc_dynamics_step(const sgmc_dynamics *dynamics, sgmc_walker *w) {
     course->tuning = !textbook && (w->step < SGMC_MAX(w->schedule.warmup, 1) ||
                                    w->schedule.first_temperature != w->schedule.last_temperature);
     const bool gauged = course->tuning && dynamics->bound;
-    const sgmc_rescaling rescaling = plan_rescaling(dynamics, w, course->tuning);
+    const sgmc_rescaling rescaling = plan_rescaling(dynamics, w);
     if (gauged)
         tune(dynamics, w, &rescaling);
     w->step_size = course->step_size * w->moment.factor;
@@ -146,7 +147,7 @@ void sgmc_dynamics_step(const sgmc_dynamics *dynamics, sgmc_walker *w) {
     if (gauged)
         sgmc_gauge_follow(&course->gauge, w);
     if (textbook)
-        watch_energy(w, course);
+        watch_energy(dynamics, w, course);
     else if (!w->recipe->kind->metropolis)
         sgmc_walker_hold_late(w, dynamics->momentum ? w->vectors[0] : NULL);
     if (w->schedule.thin_open && w->step + 1 == w->schedule.warmup)

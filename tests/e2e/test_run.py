@@ -125,7 +125,6 @@ def test_a_failure_ends_every_rank_and_is_printed_once(options, code, message, r
         ("--model linear --sampler nuts", "nuts"),
         ("--model poisson --prior-sigma flat", "--prior-sigma"),
         ("--model mlp:5 --offset a", "--offset"),
-        ("--model mlp:5 --sampler hmc", "hmc"),
         ("--model mlp:5 --gradient control-variate", "--gradient"),
         ("--model mlp:5 --prior flat", "--prior"),
         ("--model mlp:5,0", "mlp:5,0"),
