@@ -176,7 +176,7 @@ void sgmc_descent_step(sgmc_walker *w, double factor) {
     if (!w->recipe->optimiser.kind) {
         /* SGD's noise is in the gradient, so its temperature falls with its rate. */
         w->moment.factor = w->moment.temperature = factor;
-        sgmc_langevin_step_tuned(w, &((sgmc_descent *)w->state)->tuner,
+        sgmc_langevin_step_tuned(w, &((sgmc_descent *)w->state)->course,
                                  w->step <
                                      SGMC_MIN(TUNING_STEPS, sgmc_schedule_total(&w->schedule) / 2));
         return;

@@ -9,7 +9,7 @@ enum { SGMC_DESCENT_TRAITS = SGMC_HAS_OPTIMISER | SGMC_HAS_BATCHES | SGMC_HAS_SC
 
 /* The start of an optimising method's state. */
 typedef struct {
-    sgmc_langevin_tuner tuner;
+    sgmc_course course;
     sgmc_hamiltonian_step adam; /* of the step under way */
     double squared_speed;       /* the running mean of SGD's squared velocity */
 } sgmc_descent;

@@ -45,8 +45,8 @@ double sgmc_langevin_memory(const sgmc_options *options, double width) {
     return 2 * width * width;
 }
 
-void sgmc_langevin_step_tuned(sgmc_walker *w, sgmc_langevin_tuner *tuner, bool tuning) {
-    sgmc_course *course = &tuner->course;
+void sgmc_langevin_step_tuned(sgmc_walker *w, sgmc_course *course, bool tuning) {
+
     tuning = tuning || w->step == 0;
     if (tuning && sgmc_gauge_due(w))
         sgmc_gauge_probe(&course->gauge, w, w->vectors, NULL);
