@@ -44,13 +44,13 @@ def compare_moments(report: Report, folder: Path, samplers: list[str], extra: li
     for sampler in samplers:
         h = STEP_SIZES[sampler]
         words = peer_command("diffusions.py", data, sampler, h, FRICTION, BATCH, THIN * DRAWS)
-        peer = Moments(*map(np.array, json.loads(subprocess.check_output(words))))
+        mean, sd = np.array(json.loads(subprocess.check_output(words)))
         options = ["--model", "logistic", "--sampler", sampler, "--step-size", h, "--batch", BATCH]
         options += ["--chains", 1, "--draws", DRAWS, "--thin", THIN, "--seed", 1, *extra]
         options += [] if sampler == "sgld" else ["--friction", FRICTION]
         found = harness.summary(harness.sample(data, folder / "run.h5", *options))
         own = moments_of(found, parameter_names("logistic", ["1", "2", "3"]))
-        report.row(sampler, h, *accuracy_checks(*worst_errors(own, peer)))
+        report.row(sampler, h, *accuracy_checks(*worst_errors(own, Moments(mean, sd))))
 
 
 def compare_times(report: Report, folder: Path, samplers: list[str], extra: list[str]) -> None:

@@ -260,7 +260,8 @@ INLINE void score_rule(pass *at, size_t i, size_t lanes, floats z) {
 
 static void score(const sgmc_piece *piece, float step, float temperature, float averaging,
                   sgmc_random *random, float *v, float *x, sgmc_sums *sums) {
-    pass at = rescaled_pass(piece, &(sgmc_rescaling){.v = v}, x);
+    pass at = rescaled_pass(piece, &(sgmc_rescaling){0}, x);
+    at.v = v + piece->offset;
     at.step = (sgmc_hamiltonian_step){
         .averaging = averaging, .floor = 1 / step, .noise = sqrtf(2 * temperature / step)};
     at.coldness = 1 / temperature;

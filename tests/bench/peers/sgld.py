@@ -23,7 +23,7 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 from diffusions import blackjax_start, blackjax_step
-from posteriors import sgmcmc
+from posteriors.sgmcmc import sghmc, sgld, sgnht
 from torch.nn import functional
 
 Weights = list[Any]  # a matrix and a bias for each layer
@@ -160,7 +160,8 @@ def posteriors_library(problem: Problem) -> Runner:
 
     start = {f"w{index}": torch.from_numpy(w) for index, w in enumerate(problem.weights())}
     names = list(start)
-    transform = getattr(sgmcmc, problem.sampler).build(log_posterior, lr=problem.step_size)
+    method = {"sgld": sgld, "sghmc": sghmc, "sgnht": sgnht}[problem.sampler]
+    transform = method.build(log_posterior, lr=problem.step_size)
     state = transform.init(start)
 
     def run(steps: int) -> Weights:
