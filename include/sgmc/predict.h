@@ -3,6 +3,7 @@
 #ifndef SGMC_PREDICT_H
 #define SGMC_PREDICT_H
 
+#include <sgmc/plugin.h>
 #include <sgmc/status.h>
 
 #include <stdbool.h>
@@ -24,6 +25,9 @@ typedef struct {
     bool mean_weights; /* each chain's mean in place of its draws */
     size_t memory_mb;  /* for draws and unfinished predictions, or 0 for the default */
     size_t threads;    /* or 0 for $OMP_NUM_THREADS, else every core that the process may use */
+    /* For a plug-in's run, its code: the path of the same library, or else its descriptor. */
+    const char *model;
+    const sgmc_plugin *plugin;
 } sgmc_predict_inputs;
 
 typedef struct {

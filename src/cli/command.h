@@ -11,8 +11,8 @@ typedef struct {
     sgmc_status (*run)(int argc, char **argv, sgmc_error *error);
 } cli_command;
 
-extern const cli_command cli_sample, cli_resume, cli_merge, cli_summary, cli_predict, cli_evaluate, cli_compare,
-    cli_export;
+extern const cli_command cli_sample, cli_resume, cli_merge, cli_summary, cli_predict, cli_evaluate,
+    cli_compare, cli_check_model, cli_export;
 
 /* Prints to stderr why a command ended with `status`, unless the message is empty. */
 void cli_print_failure(sgmc_status status, const sgmc_error *error);

@@ -3,12 +3,19 @@
 #include "cli/inputs.h"
 #include "cli/run_argument.h"
 
+#include <sgmc/check.h>
 #include <sgmc/export.h>
 
-enum { CHAIN = 1000, DRAW, MEAN_WEIGHTS, ALL_DRAWS };
+enum { CHAIN = 1000, DRAW, MEAN_WEIGHTS, ALL_DRAWS, MODEL };
+
+typedef struct {
+    sgmc_export_request request;
+    const char *model;
+} arguments;
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
-    sgmc_export_request *request = state->input;
+    arguments *parsed = state->input;
+    sgmc_export_request *request = &parsed->request;
     switch (key) {
     case 'o':
         request->output = text;
@@ -25,6 +32,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case ALL_DRAWS:
         request->all_draws = true;
         return 0;
+    case MODEL:
+        parsed->model = text;
+        return 0;
     default:
         return cli_parse_run_argument(key, text, state, &request->run);
     }
@@ -38,6 +48,7 @@ static sgmc_status run(int argc, char **argv, sgmc_error *error) {
         {"mean-weights", MEAN_WEIGHTS, .doc = "Its mean, in place of a draw"},
         {"all-draws", ALL_DRAWS,
          .doc = "Every draw of a network, as stored, in place of PyTorch's form"},
+        {"model", MODEL, "PLUGIN.so", .doc = "Refuse the run unless it sampled this library"},
         {0},
     };
     static const struct argp parser = {
@@ -48,10 +59,11 @@ static sgmc_status run(int argc, char **argv, sgmc_error *error) {
                "as a tensor (chain, draw, ...) for each block. A network's .safetensors file is "
                "one draw, as the state of a PyTorch nn.Sequential.",
     };
-    sgmc_export_request parsed = {0};
+    arguments parsed = {0};
     if (argp_parse(&parser, argc, argv, 0, NULL, &parsed) != 0)
         return SGMC_BAD_OPTIONS;
-    return sgmc_export_draws(&parsed, &cli_listener, error);
+    const sgmc_status status = sgmc_check_library(parsed.request.run, parsed.model, error);
+    return status == SGMC_OK ? sgmc_export_draws(&parsed.request, &cli_listener, error) : status;
 }
 
 const cli_command cli_export = {

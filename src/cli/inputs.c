@@ -4,7 +4,17 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { LABELS = 1000, HEADER, NO_HEADER, DROP_MISSING, DRAWS, MEAN_WEIGHTS, MEMORY, THREADS };
+enum {
+    LABELS = 1000,
+    HEADER,
+    NO_HEADER,
+    DROP_MISSING,
+    DRAWS,
+    MEAN_WEIGHTS,
+    MEMORY,
+    THREADS,
+    MODEL
+};
 
 static const struct argp_option options[] = {
     {.doc = "Data:"},
@@ -14,6 +24,7 @@ static const struct argp_option options[] = {
     {"drop-missing", DROP_MISSING,
      .doc = "Leave out rows with a missing value; predict gives them NA"},
     {.doc = "Draws:"},
+    {"model", MODEL, "PLUGIN.so", .doc = "For a plug-in's run: the same library"},
     {"draws", DRAWS, "N", .doc = "Use N evenly spaced draws of each chain (default: all)"},
     {"mean-weights", MEAN_WEIGHTS, .doc = "Use each chain's mean in place of its draws"},
     {"memory", MEMORY, "MB", .doc = "Working memory beside the data (default: at most 1024)"},
@@ -53,6 +64,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         return 0;
     case MEMORY:
         inputs->memory_mb = cli_parse_count(state, "--memory", text);
+        return 0;
+    case MODEL:
+        inputs->model = text;
         return 0;
     case THREADS:
         inputs->threads = cli_parse_count(state, "--threads", text);

@@ -4,19 +4,24 @@
 #include "cli/run_argument.h"
 
 #include <math.h>
+#include <sgmc/check.h>
 #include <sgmc/summary.h>
 #include <stdio.h>
 
-enum { JSON = 256, CHECK };
+enum { JSON = 256, CHECK, MODEL };
 enum { WIDEST_NAME = 48 };
 
 typedef struct {
-    const char *path;
+    const char *path, *model;
     bool json, check;
 } arguments;
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     arguments *parsed = state->input;
+    if (key == MODEL) {
+        parsed->model = text;
+        return 0;
+    }
     if (key != JSON && key != CHECK)
         return cli_parse_run_argument(key, text, state, &parsed->path);
     *(key == JSON ? &parsed->json : &parsed->check) = true;
@@ -207,6 +212,8 @@ static sgmc_status run(int argc, char **argv, sgmc_error *error) {
     static const struct argp_option options[] = {
         {"json", JSON, .doc = "Print the summary as JSON"},
         {"check", CHECK, .doc = "Exit with status 1 if the verdict is suspect"},
+        {"model", MODEL, "PLUGIN.so", .doc = "Refuse the run unless it sampled this library"},
+
         {0},
     };
     static const struct argp parser = {
@@ -220,7 +227,9 @@ static sgmc_status run(int argc, char **argv, sgmc_error *error) {
     if (argp_parse(&parser, argc, argv, 0, NULL, &parsed) != 0)
         return SGMC_BAD_OPTIONS;
     sgmc_summary *summary = NULL;
-    sgmc_status status = sgmc_summary_create(parsed.path, &summary, error);
+    sgmc_status status = sgmc_check_library(parsed.path, parsed.model, error);
+    if (status == SGMC_OK)
+        status = sgmc_summary_create(parsed.path, &summary, error);
     if (status != SGMC_OK)
         return status;
     sgmc_marginal_likelihood evidence;

@@ -16,11 +16,13 @@ enum {
     MOST_PATTERNED = 20000,
     MOST_ENTRIES = 2100000,
     MOST_STARTS = 24,
+    MOST_CHEAP_STARTS = 100,
+    PLANES = 5,
     MOST_ROUNDS = 60,
     WIDTH_SAMPLES = 32,
 };
 /* Budgets, in multiply-adds. */
-static const double cheap_hessian = 1e7, starts_work = 3e9, pattern_work = 5e10, rounds_work = 2e11;
+static const double cheap_round = 5e5, starts_work = 3e9, pattern_work = 5e10, rounds_work = 2e11;
 /* A mode is dropped if its mass is this many nats below the heaviest's. */
 static const double negligible = 10;
 
@@ -49,13 +51,25 @@ static void refine(sgmc_approximator *a, sgmc_gaussian *g) {
     sgmc_gaussian_refine(a, g, afford(rounds_work, round_work(a), 4, MOST_ROUNDS));
 }
 
+/* Each coordinate's have a mean square of 1, so with one pair they are signs indeed. */
+static void draw_signs(sgmc_approximator *a) {
+    for (size_t i = 0; i < a->pairs * a->size; i++)
+        a->signs[i] = sgmc_random_normal(&a->random);
+    for (size_t i = 0; i < a->size; i++) {
+        const int pairs = (int)a->pairs, size = (int)a->size;
+        cblas_dscal(pairs, sqrt(pairs) / cblas_dnrm2(pairs, a->signs + i, size), a->signs + i,
+                    size);
+    }
+}
+
 /* Takes the memory that depends on the band. */
 static void use_band(search *s, sgmc_band band, bool probed) {
     sgmc_approximator *a = &s->a;
     a->band = band;
     a->probed = probed;
     a->pairs = 1;
-    a->pairs = round_work(a) < cheap_hessian ? 2 : 1;
+    a->pairs = round_work(a) < cheap_round ? SGMC_MANY_PAIRS : 1;
+    draw_signs(a);
     a->hessian = SGMC_TAKE(&a->pool, double, sgmc_band_entries(&band));
     a->trial = sgmc_gaussian_create(a);
     s->room = 0;
@@ -111,15 +125,13 @@ static bool are_separate(sgmc_approximator *a, const sgmc_gaussian *g, const sgm
     const double far = 9 + (double)a->size;
     if (distance(a, g, h->center) < far || distance(a, h, g->center) < far)
         return false;
-    double energies[5], ends = -INFINITY, between = -INFINITY;
-    for (size_t k = 0; k < SGMC_COUNT(energies); k++) {
-        for (size_t i = 0; i < a->size; i++)
-            a->x[i] = g->center[i] + (double)k / 4 * (h->center[i] - g->center[i]);
-        energies[k] = sgmc_landscape_evaluate(&a->landscape, a->x, &a->terms, a->gradient);
-        double *highest = k % 4 ? &between : &ends;
-        *highest = fmax(*highest, isnan(energies[k]) ? INFINITY : energies[k]);
-    }
-    return between > ends + 0.5;
+    const double ends =
+        fmax(sgmc_landscape_evaluate(&a->landscape, g->center, &a->terms, a->gradient),
+             sgmc_landscape_evaluate(&a->landscape, h->center, &a->terms, a->gradient));
+    for (int plane = 1; plane <= PLANES; plane++)
+        if (sgmc_gaussian_find_pass(a, g, h->center, plane / (PLANES + 1.0)) > ends + 1)
+            return true;
+    return false;
 }
 
 static int by_cost(const void *a, const void *b) {
@@ -127,8 +139,9 @@ static int by_cost(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* Keeps the separate modes that matter, in order. On a sample of the rows, costs are less sure. */
-static void prune(search *s) {
+/* Keeps the separate modes that matter, in order. Only the one at `newest`, if that is not null,
+ * needs comparing with the rest. On a sample of the rows, costs are less sure. */
+static void prune(search *s, const double *newest) {
     const size_t stride = s->a.terms.stride, all = s->count;
     const double rows =
         stride > 1 ? (double)s->a.landscape.instance->data->rows / (double)stride : 0;
@@ -138,7 +151,8 @@ static void prune(search *s) {
         const sgmc_gaussian mode = s->modes[i];
         bool kept = mode.cost < s->modes[0].cost + negligible + sqrt(rows);
         for (size_t j = 0; j < s->count && kept; j++)
-            kept = are_separate(&s->a, &s->modes[j], &mode);
+            kept = (newest && newest != mode.center && newest != s->modes[j].center) ||
+                   are_separate(&s->a, &s->modes[j], &mode);
         if (kept) {
             s->modes[i] = s->modes[s->count];
             s->modes[s->count++] = mode;
@@ -152,12 +166,14 @@ static void try_starts(search *s) {
         use_band(s, sgmc_band_create(a->size, 0, &a->pool), false);
     if (!(a->size <= ALWAYS_DENSE ? begin_at_start(s, 0, next_mode(s)) : begin_with_pattern(s)))
         return;
-    const size_t starts = afford(starts_work, 10 * round_work(a), 1, MOST_STARTS);
+    const size_t starts =
+        SGMC_MAX(afford(starts_work, 10 * round_work(a), 1, MOST_STARTS),
+                 afford(starts_work / 50, 10 * round_work(a), 1, MOST_CHEAP_STARTS));
     for (size_t attempt = 0; attempt < starts; attempt++) {
         if (attempt && !begin_at_start(s, attempt, next_mode(s)))
             continue;
-        refine(a, &s->modes[s->count++]);
-        prune(s);
+        refine(a, &s->modes[s->count]);
+        prune(s, s->modes[s->count++].center);
     }
 }
 
@@ -175,10 +191,11 @@ static void find_modes(search *s, bool prior_only) {
         const size_t before = a->terms.stride, fewer = before / GROWTH;
         use_rows(a, fewer < 4 ? 1 : fewer);
         a->pairs = 1;
+        draw_signs(a);
         for (size_t i = 0; i < s->count; i++)
             if (sgmc_gaussian_carry(a, &s->modes[i], (double)before / (double)a->terms.stride))
                 refine(a, &s->modes[i]);
-        prune(s);
+        prune(s, NULL);
     }
     /* What suits a sample may be impossible under some other row. */
     if (!s->count && a->terms.stride == 1 && most >= 4 && !a->pool.failed)
@@ -283,8 +300,7 @@ static sgmc_status approximate(search *s, const sgmc_options *options, sgmc_appr
                                sgmc_error *error) {
     sgmc_approximator *a = &s->a;
     sgmc_instance *instance = a->landscape.instance;
-    for (size_t i = 0; i < 2 * a->size; i++)
-        a->signs[i] = sgmc_random_sign(&a->random);
+
     find_modes(s, options->prior_only);
     SGMC_TRY(sgmc_instance_check(instance, error));
     if (a->pool.failed)
@@ -311,7 +327,7 @@ sgmc_status sgmc_approximation_create(sgmc_instance *instance, const sgmc_option
     double **vectors[] = {&a->signs, &a->offsets,  &a->bases,  &a->scratch, &a->unit,
                           &a->steps, &a->gradient, &a->change, &a->x};
     for (size_t i = 0; i < SGMC_COUNT(vectors); i++)
-        *vectors[i] = SGMC_TAKE(&a->pool, double, 2 * size);
+        *vectors[i] = SGMC_TAKE(&a->pool, double, (i < 2 ? SGMC_MANY_PAIRS : 2) * size);
     const sgmc_status status =
         a->pool.failed ? SGMC_OUT_OF_MEMORY(error) : approximate(&s, options, result, error);
     if (status == SGMC_OK && result->mode_count > 1)

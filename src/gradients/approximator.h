@@ -4,6 +4,8 @@
 
 #include "gradients/approximation.h"
 
+enum { SGMC_MANY_PAIRS = 6 };
+
 typedef struct {
     double *center, *precision, *factor;
     double log_determinant; /* of the factor */
@@ -20,7 +22,7 @@ typedef struct {
     sgmc_random random;
 
     /* A Gaussian's points are its center plus and minus each offset: signs, unwhitened. */
-    size_t pairs;
+    size_t pairs;            /* 1, or SGMC_MANY_PAIRS where they cost little */
     double *signs, *offsets; /* [pairs][size] */
 
     double *unit, *steps, *x, *gradient, *change; /* [size] */
@@ -58,6 +60,11 @@ bool sgmc_gaussian_begin(sgmc_approximator *a, sgmc_gaussian *gaussian);
 /* Readies it for terms with `growth` times the rows. False likewise. */
 bool sgmc_gaussian_carry(sgmc_approximator *a, sgmc_gaussian *gaussian, double growth);
 void sgmc_gaussian_refine(sgmc_approximator *a, sgmc_gaussian *gaussian, size_t most_rounds);
+
+/* The least energy that a descent finds on a plane between a Gaussian's center and `to`, which
+ * every path from one to the other must cross. `share` says how far along it is. */
+double sgmc_gaussian_find_pass(sgmc_approximator *a, const sgmc_gaussian *from, const double *to,
+                               double share);
 
 /* starts.c. Puts a point of finite energy in x, or returns false. Attempts count from 0, and some
  * vary `best`, the center of the best Gaussian so far, if it is not null. */

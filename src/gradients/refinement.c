@@ -76,6 +76,7 @@ typedef struct {
     sgmc_gaussian *gaussian;
     double *best; /* the center at which its cost was found */
     double *center;
+    const double *normal; /* if not null, a whitened unit vector that moves may not follow */
 } descent;
 
 static double descend(void *context, const double *z, double *gradient, int padded, double step) {
@@ -90,6 +91,9 @@ static double descend(void *context, const double *z, double *gradient, int padd
     memset(gradient, 0, (size_t)padded * sizeof(double));
     memcpy(gradient, a->change, a->size * sizeof(double));
     sgmc_band_apply(&a->band, g->factor, SGMC_BAND_SOLVE, gradient, a->scratch);
+    if (d->normal)
+        cblas_daxpy((int)a->size, -cblas_ddot((int)a->size, d->normal, 1, gradient, 1), d->normal,
+                    1, gradient, 1);
     if (cost < g->cost) {
         g->cost = cost;
         memcpy(d->best, d->center, a->size * sizeof(double));
@@ -108,11 +112,12 @@ static int is_close(void *context, const double *z, const double *gradient, doub
 /* NOLINTEND(readability-function-size) */
 
 /* However the search ends, the lowest point that it saw is taken. */
-static void move_center(sgmc_approximator *a, sgmc_gaussian *g) {
+static void descend_from(sgmc_approximator *a, sgmc_gaussian *g, const double *normal) {
     const size_t padded = sgmc_round_up(a->size, LBFGS_LANES);
     sgmc_pool pool = {0};
     double *z = SGMC_TAKE(&pool, double, padded);
-    descent d = {a, g, SGMC_TAKE(&pool, double, a->size), SGMC_TAKE(&pool, double, a->size)};
+    descent d = {a, g, SGMC_TAKE(&pool, double, a->size), SGMC_TAKE(&pool, double, a->size),
+                 normal};
     if (!pool.failed) {
         lbfgs_parameter_t settings;
         lbfgs_parameter_init(&settings);
@@ -121,12 +126,31 @@ static void move_center(sgmc_approximator *a, sgmc_gaussian *g) {
         settings.linesearch = LBFGS_LINESEARCH_BACKTRACKING_WOLFE; /* which survives infinities */
         settings.max_linesearch = LINE_SEARCHES;
         memcpy(d.best, g->center, a->size * sizeof(double));
-        place_points(a, g->factor);
         lbfgs((int)padded, z, NULL, descend, is_close, &d, &settings);
         memcpy(g->center, d.best, a->size * sizeof(double));
     }
     a->pool.failed |= pool.failed;
     sgmc_pool_release(&pool);
+}
+
+static void move_center(sgmc_approximator *a, sgmc_gaussian *g) {
+    place_points(a, g->factor);
+    descend_from(a, g, NULL);
+}
+
+double sgmc_gaussian_find_pass(sgmc_approximator *a, const sgmc_gaussian *from, const double *to,
+                               double share) {
+    sgmc_gaussian walker = {a->trial.center, .factor = from->factor, .cost = INFINITY};
+    double *normal = a->steps;
+    for (size_t i = 0; i < a->size; i++) {
+        normal[i] = to[i] - from->center[i];
+        walker.center[i] = from->center[i] + share * normal[i];
+    }
+    sgmc_band_apply(&a->band, from->factor, SGMC_BAND_TRANSPOSED_TIMES, normal, a->scratch);
+    cblas_dscal((int)a->size, 1 / cblas_dnrm2((int)a->size, normal, 1), normal, 1);
+    memset(a->offsets, 0, a->pairs * a->size * sizeof(double));
+    descend_from(a, &walker, normal);
+    return walker.cost;
 }
 
 bool sgmc_gaussian_carry(sgmc_approximator *a, sgmc_gaussian *g, double growth) {

@@ -58,11 +58,18 @@ static bool split_and_merge(sgmc_approximator *a, const double *best, double *x)
     return sgmc_constraints_invert(constraints, theta, x) == constraints->count;
 }
 
+static double random_within(sgmc_approximator *a, double radius) {
+    return radius * (2 * sgmc_random_uniform(&a->random) - 1);
+}
+
+/* The first start is the origin, and the next few are near it. */
 static void scatter(sgmc_approximator *a, size_t attempt, double *x) {
-    static const double radii[] = {2, 4, 2, 8, 1, 0.1, 30};
+    static const double radii[] = {2, 4, 2, 8, 1, 8, 0.1, 16, 4, 8, 40};
     const double radius = attempt ? radii[(attempt - 1) % SGMC_COUNT(radii)] : 0;
+    /* In many dimensions, chance alone never has the coordinates all high or all low. */
+    const double shared = attempt % 2 ? 0 : random_within(a, radius);
     for (size_t i = 0; i < a->size; i++)
-        x[i] = radius * (2 * sgmc_random_uniform(&a->random) - 1);
+        x[i] = shared + random_within(a, attempt % 2 ? radius : radius / 8);
 }
 
 bool sgmc_start_choose(sgmc_approximator *a, size_t attempt, const double *best, double *x) {

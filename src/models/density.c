@@ -189,6 +189,14 @@ sgmc_status sgmc_model_check_library(const json_t *description, const char *path
     return SGMC_OK;
 }
 
+size_t sgmc_model_count_sampled(const json_t *description, const sgmc_layout *layout) {
+    const json_t *blocks = json_object_get(description, "blocks");
+    for (size_t i = 0; i < SGMC_MIN(json_array_size(blocks), layout->block_count); i++)
+        if (json_is_true(json_object_get(json_array_get(blocks, i), "derived")))
+            return layout->blocks[i].offset;
+    return layout->size;
+}
+
 sgmc_status sgmc_model_attach(const sgmc_model *model, const char *path,
                               const sgmc_plugin *descriptor, sgmc_error *error) {
     SGMC_TRY(sgmc_model_check_library(model->description, descriptor ? NULL : path, error));

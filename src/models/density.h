@@ -30,6 +30,9 @@ void *sgmc_density_create_predictor(const sgmc_model *model, const sgmc_data *da
 void sgmc_density_predict(void *predictor, const void *draw, size_t first, size_t count,
                           double *outputs);
 
+/* The outputs for each row that the descriptor's `predict` writes. */
+size_t sgmc_density_predicted_count(const sgmc_model *model);
+
 /* A new instance of an attached model; look at its status. Null when out of memory. */
 sgmc_instance *sgmc_density_instantiate(const sgmc_model *model, const sgmc_data *data,
                                         bool training);

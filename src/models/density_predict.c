@@ -18,6 +18,12 @@ static bool scores_by_likelihood(const sgmc_model *model) {
     return model->family == SGMC_SIMULATED || model->family == SGMC_UNPREDICTED;
 }
 
+size_t sgmc_density_predicted_count(const sgmc_model *model) {
+    if (model->density->plugin.predicts == SGMC_PREDICTS_BINARY)
+        return 1;
+    return model->output_count - scores_by_likelihood(model);
+}
+
 sgmc_status sgmc_model_check_use(const sgmc_model *model, bool scores, sgmc_error *error) {
     const sgmc_plugin *plugin = model->density ? &model->density->plugin : NULL;
     if (!plugin || model->kind->methods->predict != sgmc_density_predict)
@@ -41,9 +47,7 @@ void *sgmc_density_create_predictor(const sgmc_model *model, const sgmc_data *da
         return NULL;
     p->model = model;
     p->instance = sgmc_density_instantiate(model, data, false);
-    p->predicted = model->density->plugin.predicts == SGMC_PREDICTS_BINARY
-                       ? 1
-                       : model->output_count - scores_by_likelihood(model);
+    p->predicted = sgmc_density_predicted_count(model);
     p->outputs = SGMC_TAKE(pool, double, (model->output_count * (PIECE + 2)));
     pool->failed |= !p->instance;
     return p;

@@ -29,6 +29,8 @@ bool sgmc_model_is_path(const char *text);
  * runs none of its code. */
 sgmc_status sgmc_model_check_library(const json_t *description, const char *path,
                                      sgmc_error *error);
+/* The elements of a draw that come before its derived quantities. */
+size_t sgmc_model_count_sampled(const json_t *description, const sgmc_layout *layout);
 /* Gives a restored plug-in its code, from a descriptor or else a library. A built-in model takes
  * neither. */
 sgmc_status sgmc_model_attach(const sgmc_model *model, const char *path,

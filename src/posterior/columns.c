@@ -56,7 +56,8 @@ static bool digest_functions(const void *context, const sgmc_row *row) {
     bool finite = true;
     for (size_t index = 0; index < self->sweep.series_count; index++) {
         double *series = row->series + index * row->stride;
-        if (self->predictive->family != SGMC_GAUSSIAN)
+        if (self->predictive->family == SGMC_POISSON ||
+            self->predictive->family == SGMC_CATEGORICAL)
             self->predictive->kernels->mixture->exponentials(series, draws, series);
         for (size_t draw = 0; draw < draws; draw++) {
             row->figures[index * draws + draw] = series[draw];
@@ -175,6 +176,7 @@ sgmc_status sgmc_columns_plan(sgmc_columns *columns, sgmc_predictive *predictive
                                                                   : SGMC_COUNT(DEFAULT_LEVELS),
                               .sweep.digest_context = columns};
 
+    SGMC_TRY(sgmc_predictive_attach(predictive, false, error));
     if (options->functions > MOST_FUNCTIONS)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--functions takes at most %d", MOST_FUNCTIONS);
     if (options->functions > predictive->draws && !predictive->model->gp)

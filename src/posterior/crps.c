@@ -96,6 +96,8 @@ static double sum_over_counts(const sgmc_mixture *mixture, sgmc_interval span, d
 }
 
 double sgmc_mixture_crps(const sgmc_mixture *mixture, double value) {
+    if (mixture->sorted)
+        return sgmc_simulated_crps(mixture, value);
     sgmc_interval span = sgmc_mixture_reach(mixture, REACH);
     double inside = fmin(fmax(value, span.low), span.high);
     return fabs(value - inside) + (mixture->discrete ? sum_over_counts(mixture, span, inside)

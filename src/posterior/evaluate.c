@@ -49,11 +49,35 @@ static double log_mean(const scorer *self, const double *log_likelihoods) {
            log((double)draws);
 }
 
+static size_t predicted_targets(const sgmc_predictive *predictive) {
+    return predictive->family == SGMC_UNPREDICTED ? 0 : predictive->schema->target_count;
+}
+
+/* Whether the last output is the row's log-likelihood, which is of all its targets together. */
+static bool is_scored_by_model(const sgmc_predictive *predictive) {
+    return predictive->family == SGMC_SIMULATED || predictive->family == SGMC_UNPREDICTED;
+}
+
+static bool take_own_score(const scorer *self, const sgmc_row *row) {
+    const sgmc_predictive *predictive = &self->predictive;
+    const size_t draws = predictive->draws;
+    memmove(row->series, row->series + (predictive->outputs - 1) * row->stride,
+            draws * sizeof(double));
+    bool possible = false;
+    for (size_t draw = 0; draw < draws; draw++) {
+        if (isnan(row->series[draw]))
+            return false;
+        possible |= row->series[draw] > -INFINITY;
+    }
+    row->figures[0] = possible ? log_mean(self, row->series) : -INFINITY;
+    return true;
+}
+
 /* Leaves each draw's joint log-likelihood in the first series, whose own target is done by then. */
 static bool digest_values(const void *context, const sgmc_row *row) {
     const scorer *self = context;
     const sgmc_predictive *predictive = &self->predictive;
-    const size_t targets = predictive->schema->target_count;
+    const size_t targets = predicted_targets(predictive);
     if (share_of(self, row->index) == 0)
         return true;
     for (size_t target = 0; target < targets; target++) {
@@ -67,11 +91,16 @@ static bool digest_values(const void *context, const sgmc_row *row) {
         const sgmc_rank rank = sgmc_mixture_rank(row->mixture, value);
         figures[BELOW] = rank.below;
         figures[THROUGH] = rank.through;
+        figures[LOG_LIK] = NAN;
+        if (is_scored_by_model(predictive))
+            continue;
         sgmc_mixture_log_likelihoods(row->mixture, value, each);
         row->figures[0] = figures[LOG_LIK] = log_mean(self, each);
         for (size_t draw = 0; target > 0 && draw < predictive->draws; draw++)
             row->series[draw] += each[draw];
     }
+    if (is_scored_by_model(predictive))
+        return take_own_score(self, row);
     if (targets > 1)
         row->figures[0] = log_mean(self, row->series);
     return true;
@@ -79,12 +108,13 @@ static bool digest_values(const void *context, const sgmc_row *row) {
 
 static sgmc_status score_values(void *context, const sgmc_row *row, sgmc_error *error) {
     scorer *self = context;
-    const size_t targets = self->predictive.schema->target_count;
+    const size_t targets = predicted_targets(&self->predictive);
     const double share = share_of(self, row->index);
     for (size_t target = 0; target < targets && share > 0; target++) {
         const double *figures = row->figures + 1 + target * VALUE_FIGURES;
         const sgmc_rank rank = {.below = figures[BELOW], .through = figures[THROUGH]};
-        sgmc_tally_row(&self->by_target[target], share, figures[LOG_LIK]);
+        sgmc_tally_row(&self->by_target[target], share,
+                       targets > 1 ? figures[LOG_LIK] : row->figures[0]);
         sgmc_tally_value(&self->by_target[target], share, figures[RESIDUAL], figures[CRPS], rank);
         sgmc_tally_value(&self->all, share / (double)targets, figures[RESIDUAL], figures[CRPS],
                          rank);
@@ -172,13 +202,18 @@ static sgmc_status report(const scorer *self, sgmc_evaluation **evaluation, sgmc
         .rows = self->all.rows,
         .classification = classification,
         .scores = sgmc_tally_scores(&self->all, classification),
-        .target_count = schema->target_count,
+        .target_count = predicted_targets(&self->predictive),
         .targets = targets,
         .calibration_count = sgmc_tally_calibration(&self->all, classification, calibration),
         .calibration = calibration,
         .point_count = pick_points(&self->predictive, points),
         .points = points,
     };
+    if (!owned->evaluation.target_count) {
+        sgmc_scores *scores = &owned->evaluation.scores;
+        scores->rmse = scores->crps = scores->coverage_90 = NAN;
+        owned->evaluation.calibration_count = 0;
+    }
     *evaluation = &owned->evaluation;
     return SGMC_OK;
 }
@@ -194,6 +229,7 @@ static sgmc_status evaluate(scorer *self, const sgmc_predict_inputs *inputs, con
                          "--pointwise would mislead arviz.loo, since a Gaussian process uses each "
                          "training row under every draw; drop it, and go by held-out rows or the "
                          "marginal likelihood of 'sgmc summary'");
+    SGMC_TRY(sgmc_predictive_attach(predictive, true, error));
     SGMC_TRY(sgmc_predictive_load(predictive, true, listener, error));
     if (pointwise)
         SGMC_TRY(sgmc_pointwise_create(pointwise, predictive->chains, predictive->draws_per_chain,

@@ -185,6 +185,8 @@ static double solve(const sgmc_mixture *mixture, double level, sgmc_interval bra
 }
 
 double sgmc_mixture_quantile(const sgmc_mixture *mixture, double level) {
+    if (mixture->sorted)
+        return sgmc_simulated_quantile(mixture, level);
     sgmc_interval bracket = sgmc_mixture_reach(mixture, FULL_REACH);
     /* The error that a last step leaves is about its square, in sds of the narrowest component. */
     if (!mixture->discrete)
@@ -207,6 +209,8 @@ static double cdf(const sgmc_mixture *mixture, double value) {
 }
 
 sgmc_rank sgmc_mixture_rank(const sgmc_mixture *mixture, double value) {
+    if (mixture->sorted)
+        return sgmc_simulated_rank(mixture, value);
     double through = cdf(mixture, value);
     return (sgmc_rank){mixture->discrete ? cdf(mixture, value - 1) : through, through};
 }

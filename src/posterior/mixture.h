@@ -22,17 +22,18 @@ typedef struct {
     double mean, sd;
     double sd_epistemic; /* of the components' means */
 
-    /* The rest is private to mixture.c and crps.c. */
+    /* The rest is private to mixture.c, crps.c and simulated.c. */
     const sgmc_kernels *kernels;
     sgmc_mixture_use use;
     size_t draws;
     bool discrete;
     const double *locations, *sds; /* [draws] as set: means or log rates */
     double *rates;                 /* [draws] */
-    double *logged_sds, *log_sds;  /* [draws] the last sds whose logarithms were taken */
-    sgmc_description centers;      /* of the means or rates */
-    sgmc_description widths;       /* of the Gaussians' sds */
-    sgmc_components components;    /* the draws, or their condensed form */
+    double *sorted; /* [draws] simulated values, which then stand for all the rest; or null */
+    double *logged_sds, *log_sds; /* [draws] the last sds whose logarithms were taken */
+    sgmc_description centers;     /* of the means or rates */
+    sgmc_description widths;      /* of the Gaussians' sds */
+    sgmc_components components;   /* the draws, or their condensed form */
     double *nodes, *scales, *weights, *equal_weights;
     size_t tabulated;                    /* 0 where every such count is too unlikely to matter */
     double table[SGMC_TABULATED_COUNTS]; /* the distribution function */
@@ -46,6 +47,9 @@ sgmc_mixture *sgmc_mixture_create(const sgmc_kernels *kernels, size_t draws, sgm
  * mixture unusable, unless its mean and variance are finite and every sd is positive. */
 bool sgmc_mixture_set_gaussian(sgmc_mixture *mixture, const double *means, const double *sds);
 bool sgmc_mixture_set_poisson(sgmc_mixture *mixture, const double *log_rates);
+
+/* From each draw's mean and one random value. It has no log-likelihoods, and stays of this kind. */
+bool sgmc_mixture_set_simulated(sgmc_mixture *mixture, const double *means, const double *values);
 
 /* Writes each draw's log density or log mass at `value`. `each` may be the means or log rates, if
  * this is the last question. */
@@ -67,6 +71,11 @@ static inline bool sgmc_rank_is_covered(sgmc_rank rank, double tail) {
 
 /* The continuous ranked probability score: the integral of (F(x) - [x >= value])^2. */
 double sgmc_mixture_crps(const sgmc_mixture *mixture, double value);
+
+/* The same three, of simulated values. */
+double sgmc_simulated_quantile(const sgmc_mixture *mixture, double level);
+sgmc_rank sgmc_simulated_rank(const sgmc_mixture *mixture, double value);
+double sgmc_simulated_crps(const sgmc_mixture *mixture, double value);
 
 /* The distribution function and its slope. For counts, these are smooth in `value`, which must be
  * at least SGMC_TABULATED_COUNTS - 1. */

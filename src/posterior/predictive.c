@@ -3,6 +3,7 @@
 #include "core/threads.h"
 #include "posterior/gp_run.h"
 
+#include <sgmc/check.h>
 #include <string.h>
 
 static sgmc_status check_inputs(const sgmc_predict_inputs *inputs, sgmc_error *error) {
@@ -71,6 +72,23 @@ sgmc_status sgmc_predictive_open(sgmc_predictive *predictive, const sgmc_predict
     SGMC_TRY(restore_model(predictive, error));
     SGMC_TRY(choose_draws(predictive, listener, error));
     return predictive->model->gp ? sgmc_gp_run_open(predictive, listener, error) : SGMC_OK;
+}
+
+sgmc_status sgmc_predictive_attach(sgmc_predictive *predictive, bool scores, sgmc_error *error) {
+    const sgmc_predict_inputs *inputs = predictive->inputs;
+    SGMC_TRY(sgmc_model_attach(predictive->model, inputs->model, inputs->plugin, error));
+    return sgmc_model_check_use(predictive->model, scores, error);
+}
+
+sgmc_status sgmc_check_library(const char *run, const char *library, sgmc_error *error) {
+    sgmc_reader *reader = NULL;
+    if (!library)
+        return SGMC_OK;
+    SGMC_TRY(sgmc_reader_create(run, &reader, error));
+    const sgmc_status status =
+        sgmc_model_check_library(sgmc_reader_header(reader)->model, library, error);
+    sgmc_reader_destroy(reader);
+    return status;
 }
 
 sgmc_status sgmc_predictive_load(sgmc_predictive *predictive, bool with_targets,
@@ -159,6 +177,7 @@ sgmc_status sgmc_predictive_get_draws(sgmc_predictive *predictive, size_t first,
 
 sgmc_status sgmc_predictive_fail_row(const sgmc_predictive *predictive, size_t row,
                                      sgmc_error *error) {
+    SGMC_TRY(sgmc_model_check(predictive->model, error));
     const sgmc_data *data = &predictive->data;
     size_t dropped = 0;
     while (dropped < data->gap_count && data->gaps[dropped] <= row)

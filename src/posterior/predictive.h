@@ -33,6 +33,9 @@ sgmc_status sgmc_predictive_check_draws(const sgmc_reader *reader, const char *p
  */
 sgmc_status sgmc_predictive_open(sgmc_predictive *predictive, const sgmc_predict_inputs *inputs,
                                  const sgmc_listener *listener, sgmc_error *error);
+/* Gives a plug-in's run the code that the inputs name, and refuses a model that cannot predict or,
+ * if `scores`, score rows. */
+sgmc_status sgmc_predictive_attach(sgmc_predictive *predictive, bool scores, sgmc_error *error);
 /* Reads the rows. It is a step of its own so that bad options are refused before a long read. */
 sgmc_status sgmc_predictive_load(sgmc_predictive *predictive, bool with_targets,
                                  const sgmc_listener *listener, sgmc_error *error);

@@ -1,6 +1,7 @@
 /* Works from the columns of `sgmc predict`: the first run's are kept, and the second's streamed. */
 #include "posterior/predictive_kl.h"
 
+#include "models/density.h"
 #include "posterior/columns.h"
 #include "posterior/matching.h"
 
@@ -32,6 +33,8 @@ static sgmc_axis outcomes_of(const sgmc_predictive *run, sgmc_pool *pool) {
 /* Returns why the runs do not predict the same thing, or null. */
 static const char *match_outcomes(contest *self, sgmc_pool *texts) {
     const sgmc_predictive *a = &self->runs[0], *b = &self->runs[1];
+    if (a->family == SGMC_UNPREDICTED || b->family == SGMC_UNPREDICTED)
+        return "a run's model makes no predictions";
     if (a->family != b->family)
         return "the runs predict different kinds of target: numbers, counts or classes";
     if (a->family == SGMC_CATEGORICAL &&
@@ -147,6 +150,11 @@ static sgmc_status find_kl(contest *self, const sgmc_listener *listener, sgmc_po
                            sgmc_divergence *kl, sgmc_error *error) {
     for (int side = 0; side < 2; side++)
         SGMC_TRY(sgmc_predictive_open(&self->runs[side], &self->inputs[side], listener, error));
+    /* Where one run is of a built-in model, the code that was named is the other's. */
+    for (int side = 0; side < 2; side++)
+        if (self->runs[side].model->kind != &sgmc_plugin_kind &&
+            self->runs[!side].model->kind == &sgmc_plugin_kind)
+            self->inputs[side].model = NULL;
     *kl = (sgmc_divergence){NAN, match_outcomes(self, texts)};
     if (kl->reason)
         return SGMC_OK;

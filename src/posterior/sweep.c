@@ -255,6 +255,8 @@ sgmc_status sgmc_sweep_run(const sgmc_sweep *sweep, sgmc_predictive *predictive,
 bool sgmc_row_set_mixture(const sgmc_row *row, const sgmc_predictive *predictive, size_t target) {
     const double *locations = row->series + target * row->stride;
     size_t to_sds = predictive->schema->target_count * row->stride;
+    if (predictive->family == SGMC_SIMULATED)
+        return sgmc_mixture_set_simulated(row->mixture, locations, locations + to_sds);
     return predictive->family == SGMC_POISSON
                ? sgmc_mixture_set_poisson(row->mixture, locations)
                : sgmc_mixture_set_gaussian(row->mixture, locations, locations + to_sds);

@@ -1,6 +1,7 @@
 #include "posterior/verdict.h"
 
 #include "core/normal.h"
+#include "models/predictor.h"
 #include "posterior/culprits.h"
 #include "posterior/ordering.h"
 
@@ -87,7 +88,11 @@ static void check_finite(court *judge) {
 static void check_movement(court *judge) {
     const sgmc_evidence *evidence = judge->evidence;
     sgmc_culprits culprits = {0};
-    for (size_t i = 0; !evidence->network && i < evidence->parameter_count; i++) {
+    /* A derived quantity may well be constant. */
+    const size_t sampled =
+        sgmc_model_count_sampled(evidence->header->model, &evidence->header->layout);
+    for (size_t i = 0; !evidence->network && i < SGMC_MIN(sampled, evidence->parameter_count);
+         i++) {
         const sgmc_diagnosis *found = &evidence->parameters[i];
         if (found->constant)
             sgmc_culprits_add(&culprits, 0, found->estimate.name, "chain %zu", found->constant);

@@ -16,8 +16,15 @@ enum { NETWORK_THIN = 5, NETWORK_LEAPS = 128 };
 static const double regular_ends[] = {0.1, 0.25, 0.55, 1};
 static const double irregular_ends[] = {0.05, 0.11, 0.2, 0.35, 0.65, 1};
 /* For orbits. Up to this much work for a chain, in multiply-adds, is spent on better draws. */
-enum { LONG_WARMUP = 1500, USUAL_DRAWS = 1000, USUAL_LEAPS = 7 };
+enum {
+    LONG_WARMUP = 1500,
+    USUAL_DRAWS = 1000,
+    USUAL_THIN = 4,
+    MOST_ORBIT_THIN = 100,
+    USUAL_LEAPS = 7
+};
 static const double goal_smoothness = 0.85, longest_orbit_step = 1.15, most_turning_stretch = 1.25;
+static const double most_gaussian_stretch = 1.03, cautious_share = 0.2;
 static const double spare_work = 2e9, bearable_correlation = 0.45;
 static const double goal_acceptance = 0.92, longest_step = 2, divergence = 1000;
 static const double goal_correlation = 0.08, most_noise = 0.01, annealing_gain = 0.05;
@@ -50,10 +57,17 @@ typedef struct {
     double count, gradients; /* of the window */
     double energy_base, energy_sum, energy_squares, energy_jumps;
     size_t window, noise_count;
+    /* On an irregular posterior: it has proved so close to Gaussian that orbits would be a waste;
+     * some coordinate is far from that. */
+    bool gaussian, rough;
 } state;
 
 static bool is_irregular(const sgmc_walker *w) {
     return w->recipe->vectors > VECTORS;
+}
+
+static bool takes_orbits(const sgmc_walker *w, const state *s) {
+    return is_irregular(w) && !s->gaussian;
 }
 
 static double gradient_work(const sgmc_problem *problem, size_t batch) {
@@ -196,6 +210,10 @@ static outcome run_orbit(sgmc_walker *w, const state *s) {
     float **v = w->vectors;
     const size_t bytes = w->target->size * sizeof(float);
     w->step_size = s->step_size * (0.9 + 0.2 * sgmc_random_uniform(&w->random));
+    /* Steps at the edge of stability seldom split alike both ways, which could hold a chain fast.
+     */
+    if (s->rough && sgmc_random_uniform(&w->random) < cautious_share)
+        w->step_size *= pow(8, -sgmc_random_uniform(&w->random));
     sgmc_orbit orbit = {v[CENTER],
                         v[SCALE],
                         v[TURNING],
@@ -206,7 +224,8 @@ static outcome run_orbit(sgmc_walker *w, const state *s) {
                         .energy = s->energy};
     sgmc_orbit_run(w, &orbit);
     return (outcome){orbit.undefined ? NAN : orbit.energy, orbit.acceptance,
-                     orbit.smoothness - goal_smoothness, true, orbit.divergent};
+                     w->step_size < 0.9 * s->step_size ? 0 : orbit.smoothness - goal_smoothness,
+                     true, orbit.divergent};
 }
 
 /* Adds the move from `position` to the window's sums. */
@@ -253,8 +272,10 @@ static void update_metric(sgmc_walker *w, state *s) {
 
 /* The same for orbits, where only the coordinates that look Gaussian are rotated. Walls can leave
  * a gradient with hardly any spread, so the position's bounds the scale. */
-static void update_orbit_metric(sgmc_walker *w, const state *s) {
+static void update_orbit_metric(sgmc_walker *w, state *s) {
     float **v = w->vectors;
+    double mean_stretch = 0;
+    s->rough = false;
     for (size_t i = 0; i < w->target->size; i++) {
         const double spread = variance_of(v[SUM][i], v[SUM_SQUARES][i], s->count);
         const double forces = variance_of(v[SUM_GRADIENT][i], v[SUM_GRADIENT_SQUARES][i], s->count);
@@ -266,7 +287,12 @@ static void update_orbit_metric(sgmc_walker *w, const state *s) {
         v[CENTER][i] +=
             (float)((v[SUM][i] - v[TURNING][i] * variance * v[SUM_GRADIENT][i]) / s->count);
         v[SCALE][i] = (float)sqrt(variance);
+        mean_stretch += stretch / (double)w->target->size;
+        s->rough |= v[TURNING][i] == 0;
     }
+    const double orbit_work = USUAL_LEAPS * gradient_work(w->target->problem, w->target->batch);
+    s->gaussian = !s->rough && mean_stretch < most_gaussian_stretch && w->tally.divergent == 0 &&
+                  USUAL_THIN * USUAL_DRAWS * orbit_work > spare_work;
 }
 
 static double steps_to_forget(double correlation, double goal) {
@@ -292,17 +318,20 @@ static uint64_t choose_thin(const sgmc_walker *w, const state *s) {
     }
     worst = fmax(fmax(worst, mean), 1 - w->tally.accepted / w->tally.steps);
     const double wanted = steps_to_forget(worst, goal_correlation);
-    if (!is_irregular(w))
+    if (!takes_orbits(w, s))
         return (uint64_t)wanted;
+    /* A chain that is slow in the bulk is slower still in the tails, which lag one does not show.
+     */
+    const double generous = wanted * fmax(wanted / (USUAL_THIN + 1), 1);
     const double work =
         s->gradients / s->count * gradient_work(w->target->problem, w->target->batch);
-    return (uint64_t)fmax(fmin(wanted, spare_work / (USUAL_DRAWS * work)),
+    return (uint64_t)fmax(fmin(fmin(generous, MOST_ORBIT_THIN), spare_work / (USUAL_DRAWS * work)),
                           steps_to_forget(worst, bearable_correlation));
 }
 
 static void adapt_step(const sgmc_walker *w, state *s, double ease, double gain) {
-    s->step_size =
-        fmin(s->step_size * exp(gain * ease), is_irregular(w) ? longest_orbit_step : longest_step);
+    s->step_size = fmin(s->step_size * exp(gain * ease),
+                        takes_orbits(w, s) ? longest_orbit_step : longest_step);
 }
 
 static void adapt(sgmc_walker *w, state *s, double ease) {
@@ -360,7 +389,9 @@ static void step(sgmc_walker *w) {
         refresh(w, s);
     }
     const uint64_t gradients = w->target->gradients;
-    const outcome out = is_irregular(w) ? run_orbit(w, s) : run_trajectory(w, s);
+    const outcome out = takes_orbits(w, s) ? run_orbit(w, s) : run_trajectory(w, s);
+    /* Orbits can tell a real fault from an overflow, and cope with whatever else that was. */
+    s->gaussian &= !out.divergent;
     const bool accepted = out.accepted;
     const double energy = out.energy;
     s->gradients += (double)(w->target->gradients - gradients);

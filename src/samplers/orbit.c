@@ -8,6 +8,8 @@
  * that has taken MOST_GRADIENTS ends it, as a U-turn does. */
 enum { FINEST = 12, AT_WALLS = 5, MOST_GRADIENTS = 4096, NO_LEVEL = -1 };
 static const double tolerance = 1, hopeless = 1000;
+/* No step is short enough for a wall, so meeting one counts only a little against it. */
+static const double at_wall = 0.5;
 
 typedef struct {
     float *position, *velocity, *gradient;
@@ -89,16 +91,20 @@ static bool gives_up(const builder *b, const point *reached, int level) {
 
 /* Steps into b->next at the coarsest level that is accurate, and returns that level. */
 static int step_from(builder *b, const point *from, double time) {
+    double smoothness = 0;
     b->steps++;
     for (int level = 0; level <= FINEST; level++) {
         const double error = integrate(b, from, time, level, &b->next);
         if (level == 0)
-            b->orbit->smoothness += exp(-error);
-        if (error <= tolerance)
+            smoothness = exp(-error);
+        if (error <= tolerance) {
+            b->orbit->smoothness += smoothness;
             return level;
+        }
         if (gives_up(b, &b->next, level))
             break;
     }
+    b->orbit->smoothness += b->next.potential == INFINITY ? at_wall : 0;
     b->orbit->divergent = true;
     b->orbit->undefined = isnan(b->next.potential);
     return NO_LEVEL;
@@ -116,12 +122,11 @@ static bool is_reversible(builder *b, double time, int level) {
  * other, has turned back on itself. */
 static bool join(const builder *b, stretch *s, const stretch *t) {
     const double outer = dot(b, s->sum, s->first), inner = dot(b, t->sum, t->last);
-    const bool onward = outer + dot(b, t->sum, s->first) > 0 &&
-                        inner + dot(b, s->sum, t->last) > 0 &&
-                        outer + dot(b, t->first, s->first) > 0 &&
-                        inner + dot(b, s->last, t->last) > 0 &&
-                        dot(b, s->sum, t->first) + dot(b, t->first, t->first) > 0 &&
-                        dot(b, t->sum, s->last) + dot(b, s->last, s->last) > 0;
+    const bool onward =
+        outer + dot(b, t->sum, s->first) > 0 && inner + dot(b, s->sum, t->last) > 0 &&
+        outer + dot(b, t->first, s->first) > 0 && inner + dot(b, s->last, t->last) > 0 &&
+        dot(b, s->sum, t->first) + dot(b, t->first, t->first) > 0 &&
+        dot(b, t->sum, s->last) + dot(b, s->last, s->last) > 0;
     cblas_saxpy((int)b->size, 1, t->sum, 1, s->sum, 1);
     copy(b, s->last, t->last);
     s->gradients += t->entry + t->gradients;
