@@ -128,7 +128,7 @@ static const option table[] = {
       "the share of its mean squared gradient that psgld keeps at a step (default: 0.99)"},
      REAL(smoothing, 0, 0.999999),
      .needs = SGMC_HAS_RMSPROP},
-    {{"damping", "D", "added to the root of that mean (default: 1e-5)"},
+    {{"damping", "D", "added to the root of psgld's mean squared gradient (default: 1e-5)"},
      REAL(damping, 1e-12, 1e12),
      .needs = SGMC_HAS_RMSPROP},
     {{"fisher", "NAME",
