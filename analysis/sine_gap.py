@@ -27,7 +27,7 @@ def main() -> None:
     output = parser.parse_args().output
 
     rng = np.random.default_rng(1)
-    x = rng.uniform(1.5, 5, 120) * rng.choice([-1, 1], 120)
+    x = rng.uniform(2.5, 6.5, 120) * rng.choice([-1, 1], 120)
     points = np.column_stack([x, np.sin(x) + 0.1 * rng.normal(size=len(x))])
     sgmc, bands = Sgmc(), []
     with tempfile.TemporaryDirectory() as folder:

@@ -40,7 +40,7 @@ class Sgmc:
             errors="replace",
         )
         if result.returncode != 0:
-            message = result.stderr.split("sgmc: error: ", 1)[-1].strip()
+            message = " ".join(result.stderr.split("sgmc: error: ", 1)[-1].splitlines())
             fallback = f"sgmc {arguments[0]} ended with status {result.returncode}"
             raise SgmcError(message or fallback, max(result.returncode, FAILED))
         return result.stdout

@@ -32,6 +32,8 @@ def verdict(run: Run) -> Element:
         f"{counted(summary['chains'], 'chain')} of {counted(run.draws, 'draw')}",
         "finished" if summary["finished"] else "not finished",
     ]
+    if (evidence := summary.get("log_marginal_likelihood")) is not None:
+        facts.append(f"log marginal likelihood {fixed(evidence, 2)}")
     return tag(
         "div",
         tag("h3", f"{run.label}: ", tag("strong", summary["verdict"])),
@@ -67,6 +69,8 @@ def probe_series(run: Run) -> dict[str, Floats]:
 
 
 def traces(run: Run) -> Iterator[Element]:
+    if run.draws < 2 or all(estimate["sd"] == 0 for estimate in run.parameters.values()):
+        return
     series = probe_series(run)
     names = worst(run, MOST_TRACES - len(series))
     series |= {name: draws for name in names if (draws := run.draws_of(name)) is not None}

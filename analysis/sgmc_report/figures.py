@@ -132,8 +132,8 @@ def intervals(names: Sequence[str], runs: Mapping[str, Mapping[str, Json]]) -> F
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=ROUND))
         axes.spines["left"].set_visible(False)
     if several:
-        labels = [visible(label, 36) for label in lines]
-        figure.legend(lines.values(), labels, loc="outside upper left", ncols=3)
+        shown = {visible(label, 36): lines[label] for label in runs if label in lines}
+        figure.legend(shown.values(), shown, loc="outside upper left", ncols=3)
     return figure
 
 
