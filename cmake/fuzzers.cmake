@@ -14,3 +14,10 @@ foreach(fuzzer IN LISTS fuzzers)
   target_include_directories(fuzz_${name} PRIVATE tests)
   target_link_libraries(fuzz_${name} PRIVATE sgmc_static)
 endforeach()
+
+# No fuzzer reaches the kernels, which would take most of the time to instrument.
+if(SGMC_FUZZ)
+  foreach(set IN LISTS instruction_sets)
+    target_compile_options(kernels_${set} PRIVATE -fno-sanitize=all -g0)
+  endforeach()
+endif()
