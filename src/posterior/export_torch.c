@@ -124,7 +124,8 @@ static sgmc_status read_weights(const sgmc_export_request *request, const sgmc_l
 
 sgmc_status sgmc_export_torch(const sgmc_export_request *request, const sgmc_listener *listener,
                               sgmc_output *output, sgmc_error *error) {
-    const sgmc_predict_inputs inputs = {.run = request->run, .mean_weights = request->mean_weights};
+    const sgmc_predict_inputs inputs = {
+        .run = request->run, .data = "", .mean_weights = request->mean_weights};
     sgmc_predictive run;
     sgmc_weights weights = {0};
     sgmc_status status = sgmc_predictive_open(&run, &inputs, listener, error);

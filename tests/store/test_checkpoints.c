@@ -166,6 +166,9 @@ static const struct {
     {150, 1, "model=mlp:5 target=y sampler=sgld gradient=svrg batch=16 warmup=100 thin=2"},
     {150, 1, "model=mlp:5 target=y sampler=sgfs fisher=diagonal batch=16 warmup=100 thin=2"},
     {2500, 3, "model=mlp:5 target=y warmup=900 thin=4"}, /* Adam goes first */
+    {150, 1,
+     "model=mlp:5,4 target=y sampler=swa batch-norm optimizer=adamw swa-cycle=9 warmup=200"},
+    {150, 1, "model=mlp:5 target=class sampler=dropout batch-norm batch=16 warmup=100"},
     {150, 1, "model=mlp:5 target=class prior=laplace(0,1) batch=16 warmup=100 thin=2"},
 };
 
