@@ -263,7 +263,7 @@ static double part_precision(const network_target *t, size_t part) {
         return problem->decay;
     if (problem->options->prior)
         return t->with_prior ? 0 : sgmc_prior_precision(&problem->prior, 0);
-    if (part + 1 == 2 * t->net->depth)
+    if (part + 1 >= 2 * t->net->depth)
         return 1 / (free_sd * free_sd);
     const sgmc_layer *layer = &t->net->layers[part / 2];
     return (double)layer->in / (t->net->images ? image_variance : table_variance);

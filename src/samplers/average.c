@@ -49,6 +49,11 @@ sgmc_status sgmc_average_plan(sgmc_problem *problem, sgmc_recipe *recipe,
             recipe->kind->name, recipe->average.count, usual.needed);
     if (options->swa_rate.given && !recipe->optimiser.rate)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--swa-rate needs a --learning-rate above 0");
+    recipe->average.factor = options->swa_rate.given
+                                 ? options->swa_rate.value / recipe->optimiser.rate
+                             : recipe->schedule.kind == SGMC_SCHEDULE_CYCLICAL ? usual_floor
+                             : options->learning_rate.given                    ? 1
+                                                                               : usual.factor;
     return SGMC_OK;
 }
 
@@ -56,17 +61,13 @@ sgmc_status sgmc_average_plan(sgmc_problem *problem, sgmc_recipe *recipe,
  * in the second half of the steps before the averaging. */
 static double choose_factor(const sgmc_walker *w, uint64_t left) {
     const sgmc_average *average = &w->recipe->average;
-    const sgmc_real *rate = &w->target->problem->options->swa_rate;
     const bool cyclical = w->schedule.kind == SGMC_SCHEDULE_CYCLICAL;
-    const double last = rate->given ? rate->value / w->recipe->optimiser.rate
-                        : cyclical  ? usual_floor
-                                    : 1;
     double to_go = 0; /* on the way from the optimiser's rate to the last */
     if (w->step < average->start)
         to_go = cyclical ? 1 : fmin(2 - 2 * (double)w->step / (double)average->start, 1);
     else if (cyclical)
         to_go = (double)(left % average->cycle) / (double)average->cycle;
-    return last + to_go * (1 - last);
+    return average->factor + to_go * (1 - average->factor);
 }
 
 void sgmc_average_step(sgmc_walker *w) {

@@ -8,6 +8,7 @@ enum { SGMC_AVERAGE_TRAITS = SGMC_DESCENT_TRAITS | SGMC_HAS_AVERAGE | SGMC_HAS_B
 
 typedef struct {
     double start;       /* as a share of the steps */
+    double factor;      /* on a default rate, while averaging */
     uint64_t snapshots; /* at least; there are more where that spaces them evenly */
     uint64_t needed;    /* fewer than this are an error */
 } sgmc_average_defaults;

@@ -29,9 +29,9 @@ static double usual_decay(const sgmc_problem *problem, int kind) {
     const sgmc_network *net = problem->model->network;
     if (kind == SGMC_OPTIMIZER_ADAMW)
         return adamw_decay;
-    if (net && net->images)
+    if (net)
         return kind == SGMC_OPTIMIZER_SGD ? 5e-4 : 1e-4;
-    return net ? 1 / (double)problem->data->rows : 0;
+    return 0;
 }
 
 static sgmc_status plan_prior(sgmc_problem *problem, const sgmc_recipe *recipe, bool ideal,
@@ -44,7 +44,10 @@ static sgmc_status plan_prior(sgmc_problem *problem, const sgmc_recipe *recipe, 
                          "--model %s has a prior of its own, and no weights to decay; drop "
                          "--weight-decay and --optimizer adamw",
                          options->model);
-    problem->decays = asked || (weights && !ideal && !(recipe->kind->traits & SGMC_HAS_PRIOR));
+    /* A network on a table keeps the samplers' prior, which is a decay that follows each fan-in. */
+    const sgmc_network *net = problem->model->network;
+    const bool usual = net ? net->images : weights && !ideal;
+    problem->decays = asked || (usual && !(recipe->kind->traits & SGMC_HAS_PRIOR));
     if (problem->decays)
         problem->decay =
             (double)problem->data->rows *
@@ -76,7 +79,9 @@ sgmc_status sgmc_descent_plan(sgmc_problem *problem, sgmc_recipe *recipe, int us
 /* Fewer than a sampler takes on a small table, since further optimising only overfits. */
 uint64_t sgmc_descent_budget(const sgmc_problem *problem, const sgmc_recipe *recipe) {
     if (!recipe->optimiser.kind && problem->checked)
-        return IDEAL_STEPS;
+        return sgmc_problem_findings(problem).indivisible
+                   ? SGMC_MIN(sgmc_plan_budget(problem), IDEAL_STEPS)
+                   : IDEAL_STEPS;
     const double enough = fmax(USUAL_STEPS, EPOCHS * sgmc_steps_per_epoch(problem));
     return (uint64_t)fmin((double)sgmc_plan_budget(problem), enough);
 }

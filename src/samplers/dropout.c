@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static const double table_rate = 0.01, image_rate = 0.2;
+static const double table_rate = 0.005, image_rate = 0.2;
 
 static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
     const sgmc_network *net = problem->model->network;

@@ -16,6 +16,7 @@ typedef struct {
 /* In steps. The `count` snapshots lie `every` apart, after `start`, and the last ends the run. */
 typedef struct {
     uint64_t start, every, count, cycle;
+    double factor; /* on the rate: throughout the averaging, or at the end of each cycle */
 } sgmc_average;
 
 /* What is decided before any chain starts. */

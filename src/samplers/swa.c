@@ -15,8 +15,8 @@ typedef struct {
 static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
     sgmc_schedule *schedule = &recipe->schedule;
     const uint64_t draws = schedule->draws = SGMC_OR(problem->options->draws, 1);
-    SGMC_TRY(
-        sgmc_average_plan(problem, recipe, (sgmc_average_defaults){0.75, SNAPSHOTS, draws}, error));
+    SGMC_TRY(sgmc_average_plan(problem, recipe, (sgmc_average_defaults){0.75, 1, SNAPSHOTS, draws},
+                               error));
     if (draws == 1)
         return SGMC_OK;
     sgmc_schedule_set_thin(schedule, recipe->average.count / draws * recipe->average.every);

@@ -18,8 +18,14 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
     if (rank == 1)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
                          "--swag-rank is 0, for a diagonal, or at least 2");
-    SGMC_TRY(sgmc_average_plan(
-        problem, recipe, (sgmc_average_defaults){0.5, SGMC_MAX(SNAPSHOTS, 2 * rank), 2}, error));
+    sgmc_average_defaults usual = {0.5, 1, SGMC_MAX(SNAPSHOTS, 2 * rank), 2};
+    /* A network that fits numbers goes on drifting along a narrow valley, which the diagonal would
+     * take for width in every direction. */
+    if (problem->model->network && problem->model->family != SGMC_CATEGORICAL) {
+        usual.start = 0.75;
+        usual.factor = 0.1;
+    }
+    SGMC_TRY(sgmc_average_plan(problem, recipe, usual, error));
     recipe->deviation_count = SGMC_MIN(rank, recipe->average.count);
     recipe->vectors += recipe->deviation_count;
     return SGMC_OK;
