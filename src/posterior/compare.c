@@ -192,8 +192,8 @@ static sgmc_status drop_dependents(pair *self, sgmc_error *error) {
     qsort(kept, (size_t)rank, sizeof *kept, rising);
     if (rank && (size_t)rank < size)
         sgmc_note(self->listener,
-                  "in both runs %zu of the parameters follow from the others (%s is one); full "
-                  "covariances leave them out",
+                  "full covariances leave out the parameters that follow from the others in both "
+                  "runs: %zu, such as %s",
                   size - (size_t)rank, name_of(self, 0, self->runs[0].elements[pivots[rank] - 1]));
     if (rank)
         keep(self, kept, (size_t)rank);

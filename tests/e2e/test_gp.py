@@ -124,6 +124,7 @@ def test_above_500_rows_the_default_optimises_and_finds_fine_detail():
     assert found["noise_sd"]["mean"] == pytest.approx(0.1, rel=0.2)
 
 
+@pytest.mark.slow
 def test_a_sampled_kernel_has_the_exact_posterior():
     rows = sine(25)
     x, y = rows["x"], rows["y"] - rows["y"].mean()
@@ -195,6 +196,7 @@ def test_prior_only_samples_the_prior_of_the_kernel():
     assert "log_marginal_likelihood" not in summary("run.h5")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["optimize", "sample"])
 def test_ranks_resume_and_merge_keep_the_rows(kernel):
     data = write_table("train.csv", sine(30))
