@@ -209,6 +209,8 @@ static sgmc_status describe(const sgmc_options *options, const sgmc_data *data, 
                          "with their cube; use --model mlp:50",
                          options->data, rows, SGMC_GP_MOST_ROWS);
     SGMC_TRY(choose_method(options, rows, wished, error));
+    if (rows > 0 && (isnan(wished->values[1]) || isnan(wished->values[2])))
+        SGMC_TRY(sgmc_schema_check_targets_vary(schema, options->data, error));
     for (size_t j = 0; j <= schema->numeric_count && !options->no_standardize; j++)
         standardize(j < schema->numeric_count ? &schema->numeric[j] : schema->targets);
     if (json_object_update_new(description,

@@ -255,6 +255,7 @@ def test_classes_in_any_coding(model, codings):
         ("linear", "a b a b", "line 2, column 2.*not a number"),
         ("linear", "2.5 2.5 2.5", "column 'y'.*constant.*--target"),
         ("mlp:2", "2.5 2.5 2.5", "column 'y'.*constant.*--target"),
+        ("gp", "2.5 2.5 2.5", "column 'y'.*constant.*--target"),
         ("poisson", "0 0 0", "column 'y'.*constant.*--target"),
         ("logistic", "1 1 1", "column 'y'.*constant.*--target"),
         ("softmax", "a a a", "line 2, column 2.*constant"),
