@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 import h5py
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from exact import assert_matches, generalised_linear
 from harness import evaluate, run, sample, summary, write_table
@@ -232,3 +234,28 @@ def test_options_that_cannot_apply_are_refused(options, cause):
         cause
         in run("sample", "data.csv", *LINEAR, *options.split(), "-o", "run.h5", code=64).stderr
     )
+
+
+@settings(max_examples=40, derandomize=True, database=None, deadline=None)
+@given(
+    sampler=st.sampled_from(STEPPED),
+    model=st.sampled_from(["linear", "logistic", "mlp:3"]),
+    options=st.fixed_dictionaries(
+        {"--warmup": st.sampled_from([0, 1, 60])},
+        optional={
+            "--batch": st.sampled_from([1, 7, 1000]),
+            "--gradient": st.sampled_from(["plain", "svrg"]),
+            "--precondition": st.sampled_from(["none", "diagonal"]),
+            "--schedule": st.sampled_from(["polynomial", "cyclical"]),
+            "--temperature": st.sampled_from(["1e-9", "3", "2:1e-3"]),
+        },
+    ),
+)
+def test_untuned_any_combination_stays_finite_or_is_refused(sampler, model, options):
+    write_table("data.csv", {"a": np.sin(np.arange(30)), "y": np.arange(30) % 2})
+    words = ["--model", model, *LINEAR[2:], "--sampler", sampler, "--draws", 12, "--thin", 5]
+    words += [word for pair in options.items() for word in pair]
+    result = run("sample", "data.csv", *words, "--force", "-o", "run.h5", code=None)
+    refusable = sampler not in MINIBATCH or (sampler, model) == ("sgfs", "mlp:3")
+    assert result.returncode == 0 or (refusable and result.returncode == 64), result.stderr
+    assert "not finite" not in result.stderr
