@@ -32,8 +32,8 @@ static sgmc_status plan_coordinates(const sgmc_dynamics *dynamics, sgmc_problem 
     return SGMC_OK;
 }
 
-sgmc_status sgmc_dynamics_plan(const sgmc_dynamics *dynamics, sgmc_problem *problem,
-                               sgmc_recipe *recipe, sgmc_error *error) {
+sgmc_status sgmc_dynamics_plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
+    const sgmc_dynamics *dynamics = recipe->kind->dynamics;
     const sgmc_options *options = problem->options;
     sgmc_schedule *schedule = &recipe->schedule;
     SGMC_TRY(plan_coordinates(dynamics, problem, recipe, error));
@@ -129,7 +129,8 @@ static void settle_thin(const sgmc_dynamics *dynamics, sgmc_walker *w, const sgm
     sgmc_schedule_set_thin(&w->schedule, choose_thin(problem, w->schedule.kind, time / step));
 }
 
-void sgmc_dynamics_step(const sgmc_dynamics *dynamics, sgmc_walker *w) {
+void sgmc_dynamics_step(sgmc_walker *w) {
+    const sgmc_dynamics *dynamics = w->recipe->kind->dynamics;
     sgmc_course *course = w->state;
     const bool textbook = w->target->problem->options->step_size.given;
     if (w->step == 0)

@@ -20,7 +20,7 @@ typedef struct {
     bool tuning; /* in the step under way */
 } sgmc_course;
 
-typedef struct {
+typedef struct sgmc_dynamics {
     size_t vectors; /* its own, which are the walker's first */
     bool momentum;  /* the first of them is one */
     /* When its move is to be given RMSprop's preconditioner. */
@@ -36,8 +36,8 @@ typedef struct {
     double (*pace)(const sgmc_walker *walker);
 } sgmc_dynamics;
 
-sgmc_status sgmc_dynamics_plan(const sgmc_dynamics *dynamics, sgmc_problem *problem,
-                               sgmc_recipe *recipe, sgmc_error *error);
-void sgmc_dynamics_step(const sgmc_dynamics *dynamics, sgmc_walker *walker);
+/* The plan and step of a kind that has `dynamics`. */
+sgmc_status sgmc_dynamics_plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error);
+void sgmc_dynamics_step(sgmc_walker *walker);
 
 #endif

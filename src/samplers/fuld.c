@@ -40,20 +40,13 @@ static const sgmc_dynamics dynamics = {
     .memory = sgmc_inertia_memory,
 };
 
-static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
-    return sgmc_dynamics_plan(&dynamics, problem, recipe, error);
-}
-
-static void step(sgmc_walker *w) {
-    sgmc_dynamics_step(&dynamics, w);
-}
-
 const sgmc_sampler_kind sgmc_fuld = {
     .name = "fuld",
     .summary = "sghmc with heavy-tailed noise, and a kinetic energy to match",
     .traits = SGMC_MINIBATCH_TRAITS | SGMC_HAS_FRICTION | SGMC_HAS_STABLE_NOISE,
     .kinetic = true,
     .state_size = sizeof(state),
-    .plan = plan,
-    .step = step,
+    .dynamics = &dynamics,
+    .plan = sgmc_dynamics_plan,
+    .step = sgmc_dynamics_step,
 };

@@ -77,20 +77,13 @@ static const sgmc_dynamics dynamics = {
     .pace = pace,
 };
 
-static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
-    return sgmc_dynamics_plan(&dynamics, problem, recipe, error);
-}
-
-static void step(sgmc_walker *w) {
-    sgmc_dynamics_step(&dynamics, w);
-}
-
 const sgmc_sampler_kind sgmc_mala = {
     .name = "mala",
     .summary = "exact Langevin steps on every row, with a Metropolis test",
     .traits = SGMC_DYNAMICS_TRAITS,
     .metropolis = true,
     .state_size = sizeof(state),
-    .plan = plan,
-    .step = step,
+    .dynamics = &dynamics,
+    .plan = sgmc_dynamics_plan,
+    .step = sgmc_dynamics_step,
 };

@@ -31,19 +31,12 @@ static const sgmc_dynamics dynamics = {
     .pace = pace,
 };
 
-static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
-    return sgmc_dynamics_plan(&dynamics, problem, recipe, error);
-}
-
-static void step(sgmc_walker *w) {
-    sgmc_dynamics_step(&dynamics, w);
-}
-
 const sgmc_sampler_kind sgmc_psgld = {
     .name = "psgld",
     .summary = "Langevin dynamics with RMSprop's preconditioner",
     .traits = SGMC_MINIBATCH_TRAITS | SGMC_HAS_RMSPROP,
     .state_size = sizeof(state),
-    .plan = plan,
-    .step = step,
+    .dynamics = &dynamics,
+    .plan = sgmc_dynamics_plan,
+    .step = sgmc_dynamics_step,
 };

@@ -70,6 +70,7 @@ struct sgmc_sampler_kind {
     bool metropolis, kinetic; /* it tallies acceptances; it sums kinetic energies */
     bool averages;            /* the moments are those of its snapshots, not of its draws */
     size_t state_size;
+    const struct sgmc_dynamics *dynamics; /* for the plan and step of dynamics.h */
     /* Fills the recipe, whose schedule holds a default number of draws, and the problem's choices.
      */
     sgmc_status (*plan)(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error);

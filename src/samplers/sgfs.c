@@ -134,7 +134,7 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
                          "--fisher full takes at most %d parameters, and this model has %zu; use "
                          "--fisher diagonal",
                          MOST_FULL, n);
-    SGMC_TRY(sgmc_dynamics_plan(&dynamics, problem, recipe, error));
+    SGMC_TRY(sgmc_dynamics_plan(problem, recipe, error));
     /* A tuned step is too small for F's correlations to matter. */
     const bool usual = problem->checked && problem->options->step_size.given && n <= USUAL_FULL;
     if (asked ? asked == SGMC_FISHER_FULL : usual)
@@ -146,7 +146,7 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
 static void step(sgmc_walker *w) {
     if (w->target->shuffle)
         sgmc_shuffle_restart(w->target->shuffle);
-    sgmc_dynamics_step(&dynamics, w);
+    sgmc_dynamics_step(w);
 }
 
 const sgmc_sampler_kind sgmc_sgfs = {
@@ -154,6 +154,7 @@ const sgmc_sampler_kind sgmc_sgfs = {
     .summary = "Langevin steps scaled by the gradients' covariance, which allows for their noise",
     .traits = SGMC_MINIBATCH_TRAITS | SGMC_HAS_FISHER,
     .state_size = sizeof(state),
+    .dynamics = &dynamics,
     .plan = plan,
     .step = step,
 };

@@ -19,20 +19,13 @@ static const sgmc_dynamics dynamics = {
     .memory = sgmc_inertia_memory,
 };
 
-static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
-    return sgmc_dynamics_plan(&dynamics, problem, recipe, error);
-}
-
-static void step(sgmc_walker *w) {
-    sgmc_dynamics_step(&dynamics, w);
-}
-
 const sgmc_sampler_kind sgmc_sghmc = {
     .name = "sghmc",
     .summary = "Hamiltonian dynamics with friction and minibatch gradients",
     .traits = SGMC_MINIBATCH_TRAITS | SGMC_HAS_FRICTION,
     .kinetic = true,
     .state_size = sizeof(sgmc_course),
-    .plan = plan,
-    .step = step,
+    .dynamics = &dynamics,
+    .plan = sgmc_dynamics_plan,
+    .step = sgmc_dynamics_step,
 };

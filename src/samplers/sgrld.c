@@ -89,7 +89,7 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
     if (problem->options->precondition)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
                          "--sampler sgrld has a metric of its own; drop --precondition");
-    SGMC_TRY(sgmc_dynamics_plan(&dynamics, problem, recipe, error));
+    SGMC_TRY(sgmc_dynamics_plan(problem, recipe, error));
     if (!sgmc_problem_expand(problem))
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
                          "--sampler sgrld is for models with a simplex, such as dirichlet; use "
@@ -97,15 +97,12 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
     return SGMC_OK;
 }
 
-static void step(sgmc_walker *w) {
-    sgmc_dynamics_step(&dynamics, w);
-}
-
 const sgmc_sampler_kind sgmc_sgrld = {
     .name = "sgrld",
     .summary = "Riemannian Langevin dynamics, for proportions on a simplex",
     .traits = SGMC_MINIBATCH_TRAITS,
     .state_size = sizeof(sgmc_course),
+    .dynamics = &dynamics,
     .plan = plan,
-    .step = step,
+    .step = sgmc_dynamics_step,
 };
