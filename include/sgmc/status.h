@@ -13,7 +13,7 @@ typedef enum {
     SGMC_BAD_OPTIONS = 64,
     SGMC_BAD_DATA = 65,
     SGMC_BAD_FILE = 74, /* a file could not be read or written */
- SGMC_STOPPED = 75, /* the run stopped early, and can be resumed */
+    SGMC_STOPPED = 75,  /* the run stopped early, and can be resumed */
 } sgmc_status;
 
 /* Owned by the caller, and filled by a function that returns anything but SGMC_OK. */
@@ -28,6 +28,11 @@ typedef struct {
 } sgmc_listener;
 
 const char *sgmc_version(void);
+
+/* HDF5 can crash or spin on a damaged file. For a signal handler that wants to say so: the run file
+ * that HDF5 is parsing on this thread, or null. `stretch` changes at least once a second of work.
+ */
+const char *sgmc_parsing(unsigned long *stretch);
 
 #ifdef __cplusplus
 }

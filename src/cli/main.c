@@ -1,5 +1,6 @@
 /* Picks the command and turns its status into a message and an exit code. */
 #include "cli/command.h"
+#include "cli/guard.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -7,7 +8,8 @@
 #include <string.h>
 
 static const cli_command *const commands[] = {
-    &cli_sample, &cli_resume, &cli_summary, &cli_predict, &cli_evaluate, &cli_compare, &cli_export, &cli_merge, NULL,
+    &cli_sample,  &cli_resume, &cli_summary, &cli_predict, &cli_evaluate,
+    &cli_compare, &cli_export, &cli_merge,   NULL,
 };
 
 static void print_note(void *context, const char *text) {
@@ -69,7 +71,8 @@ static sgmc_status dispatch(int argc, char **argv, sgmc_error *error) {
 int main(int argc, char **argv) {
     sgmc_error error = {""};
     signal(SIGXFSZ, SIG_IGN); /* the write then fails, with a message */
-sgmc_status status = dispatch(argc, argv, &error);
+    cli_guard_parsing();
+    sgmc_status status = dispatch(argc, argv, &error);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == SGMC_OK) {
         snprintf(error.message, sizeof error.message, "cannot write the results: %s",
                  strerror(errno));

@@ -1,5 +1,6 @@
 #include "store/description.h"
 
+#include "core/watch.h"
 #include "store/format.h"
 #include "store/plan.h"
 
@@ -57,6 +58,7 @@ bool sgmc_description_write(hid_t file, hid_t model, const sgmc_run_header *head
 
 static bool get_attribute(hid_t file, const char *group, const char *name, hid_t type,
                           void *value) {
+    sgmc_watch_renew();
     hid_t attribute = H5Aopen_by_name(file, group, name, H5P_DEFAULT, H5P_DEFAULT);
     hid_t space = H5Aget_space(attribute);
     bool read = H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;

@@ -1,6 +1,7 @@
 #include "store/file.h"
 
 #include "core/moments.h"
+#include "core/watch.h"
 #include "store/description.h"
 #include "store/extents.h"
 #include "store/plan.h"
@@ -95,11 +96,14 @@ static sgmc_status read_layout(sgmc_file *file, hid_t id, const char *path, sgmc
 
 sgmc_status sgmc_file_open(sgmc_file *file, const char *path, bool to_write, sgmc_error *error) {
     hid_t id = H5I_INVALID_HID;
-    SGMC_TRY(sgmc_hdf5_open(path, &id, error));
-    sgmc_status status = sgmc_disk_open(&file->disk, path, to_write, error);
+    sgmc_watch(path);
+    sgmc_status status = sgmc_hdf5_open(path, &id, error);
+    if (status == SGMC_OK)
+        status = sgmc_disk_open(&file->disk, path, to_write, error);
     if (status == SGMC_OK)
         status = read_layout(file, id, path, error);
     H5Fclose(id);
+    sgmc_watch(NULL);
     SGMC_TRY(status);
     file->numbered = file->shown =
         sgmc_format_count_draws(sgmc_file_get_whole(file, SGMC_FIXED_STATE, 0), file->map.draws);

@@ -1,5 +1,7 @@
 #include "store/map.h"
 
+#include "core/watch.h"
+
 #include <string.h>
 
 typedef struct {
@@ -35,6 +37,7 @@ static uint64_t find_chunk(finder *find, hid_t dataset, const hsize_t *corner, s
     haddr_t address = HADDR_UNDEF;
     hsize_t size = 0;
     unsigned filters = 0;
+    sgmc_watch_renew();
     if (!find->failed)
         H5Dget_chunk_info_by_coord(dataset, corner, &filters, &address, &size);
     return check_range(find, address, bytes);

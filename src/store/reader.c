@@ -1,5 +1,6 @@
 #include "store/reader.h"
 
+#include "core/watch.h"
 #include "store/description.h"
 #include "store/format.h"
 
@@ -33,18 +34,21 @@ static sgmc_status open_variable(sgmc_reader *reader, const sgmc_variable *varia
                                  size_t *draws, sgmc_error *error) {
     if (!variable->count)
         return SGMC_OK;
+    sgmc_watch(reader->path);
     *dataset = sgmc_format_open(reader->file, variable, draws);
     return *dataset >= 0 ? SGMC_OK : fail_variable(reader, variable, error);
 }
 
-static bool read_box(hid_t dataset, int rank, const hsize_t *corner, const hsize_t *shape,
-                     hid_t type, void *values) {
+static bool read_box(const sgmc_reader *reader, hid_t dataset, int rank, const hsize_t *corner,
+                     const hsize_t *shape, hid_t type, void *values) {
+    sgmc_watch(reader->path);
     hid_t space = H5Dget_space(dataset), memory = H5Screate_simple(rank, shape, NULL);
     bool read =
         (!rank || H5Sselect_hyperslab(space, H5S_SELECT_SET, corner, NULL, shape, NULL) >= 0) &&
         H5Dread(dataset, type, memory, space, H5P_DEFAULT, values) >= 0;
     H5Sclose(memory);
     H5Sclose(space);
+    sgmc_watch(NULL);
     return read;
 }
 
@@ -56,7 +60,8 @@ static sgmc_status read_fixed(sgmc_reader *reader, sgmc_span span, void *values,
     if (!span.count)
         return SGMC_OK;
     sgmc_format_find_box(variable->rank, variable->axes, span.first, span.count, corner, shape);
-    if (read_box(reader->fixed[span.fixed], variable->rank, corner, shape, variable->type, values))
+    if (read_box(reader, reader->fixed[span.fixed], variable->rank, corner, shape, variable->type,
+                 values))
         return SGMC_OK;
     return fail_variable(reader, variable, error);
 }
@@ -85,6 +90,7 @@ static sgmc_status open_datasets(sgmc_reader *reader, sgmc_error *error) {
 }
 
 static sgmc_status open_file(sgmc_reader *reader, const char *path, sgmc_error *error) {
+    sgmc_watch(path);
     SGMC_TRY(sgmc_hdf5_open(path, &reader->file, error));
     SGMC_TRY(sgmc_description_read(reader->file, path, &reader->pool, &reader->header, error));
     reader->path = sgmc_pool_format(&reader->pool, "%s", path);
@@ -101,6 +107,7 @@ sgmc_status sgmc_reader_create(const char *path, sgmc_reader **reader, sgmc_erro
         return SGMC_OUT_OF_MEMORY(error);
     created->pool = pool;
     sgmc_status status = open_file(created, path, error);
+    sgmc_watch(NULL);
     if (status == SGMC_OK)
         *reader = created;
     else
@@ -117,10 +124,12 @@ static void close_datasets(const hid_t *datasets, size_t count) {
 void sgmc_reader_destroy(sgmc_reader *reader) {
     if (!reader)
         return;
+    sgmc_watch(reader->path);
     close_datasets(reader->growing, reader->format.growing_count);
     close_datasets(reader->fixed, SGMC_FIXED_COUNT);
     if (reader->file > 0)
         H5Fclose(reader->file);
+    sgmc_watch(NULL);
     sgmc_description_release(&reader->header);
     sgmc_pool_release(&reader->pool);
 }
@@ -149,8 +158,8 @@ static sgmc_status read_slab(sgmc_reader *reader, slab *part, void *values, sgmc
     hsize_t corner[4] = {part->first_draw, part->chain}, shape[4] = {part->draws, 1};
     part->count = sgmc_format_find_box(variable->rank - 2, variable->axes + 2, part->first,
                                        part->count, corner + 2, shape + 2);
-    if (read_box(reader->growing[part->variable], variable->rank, corner, shape, variable->type,
-                 values))
+    if (read_box(reader, reader->growing[part->variable], variable->rank, corner, shape,
+                 variable->type, values))
         return SGMC_OK;
     return fail_variable(reader, variable, error);
 }
