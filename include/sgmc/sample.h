@@ -70,8 +70,9 @@ typedef struct {
     sgmc_listener listener;
     /* Called about once a second, with listener.context, and last with a fraction of 1. */
     void (*progress)(void *context, const sgmc_progress *progress);
-    /* Asked on every process between steps. If it is true on any that has chains, all stop at a
-     * checkpoint. The library installs no signal handler: let yours set a flag for this to read. */
+    /* Asked on every process between steps. If it is true on the leader, or any with chains, all
+     * stop at a checkpoint. The library installs no signal handler: let yours set a flag for this
+     * to read. */
     bool (*stop)(void *context);
     /* Called on every process when the data is read and fitted. Until then `stop` is not asked, and
      * no file has been touched, so the process may end at any moment. */

@@ -66,7 +66,7 @@ sgmc_status sgmc_coordinator_create(sgmc_team *team, const sgmc_plan *plan, sgmc
 }
 
 /* Every worker gets exactly one word to stop: now, or when the run ends. */
-static void stop(sgmc_coordinator *c) {
+void sgmc_coordinator_stop(sgmc_coordinator *c) {
     for (int rank = 1; rank < c->team->size && !c->stopping; rank++)
         MPI_Send(NULL, 0, MPI_BYTE, rank, SGMC_TAG_STOP, c->team->world);
     c->stopping = true;
@@ -75,7 +75,7 @@ static void stop(sgmc_coordinator *c) {
 static void record(sgmc_coordinator *c, sgmc_status status) {
     c->status = status;
     if (status != SGMC_OK)
-        stop(c);
+        sgmc_coordinator_stop(c);
 }
 
 static sgmc_status store(sgmc_writer *writer, const sgmc_heading *heading, const void *body,
@@ -102,7 +102,7 @@ static void take_from(sgmc_coordinator *c, int rank, const sgmc_heading *heading
             unfinished |= !sgmc_writer_standing(c->writer, i).finished &&
                           sgmc_plan_owner(c->team, i, chains) == rank;
         if (++c->quit_count == c->team->size || unfinished)
-            stop(c);
+            sgmc_coordinator_stop(c);
         return;
     }
     chain_state *chain = &c->chains[heading->chain];

@@ -10,8 +10,8 @@
 typedef struct sgmc_coordinator sgmc_coordinator;
 
 /* `writer` must outlive the coordinator. */
-sgmc_status sgmc_coordinator_create(sgmc_team *team, const sgmc_plan *plan,
-                                    sgmc_writer *writer, const sgmc_monitor *monitor, sgmc_coordinator **coordinator,
+sgmc_status sgmc_coordinator_create(sgmc_team *team, const sgmc_plan *plan, sgmc_writer *writer,
+                                    const sgmc_monitor *monitor, sgmc_coordinator **coordinator,
                                     sgmc_error *error);
 
 /* A message from this rank; the body is free again on return. */
@@ -19,7 +19,9 @@ void sgmc_coordinator_take(sgmc_coordinator *coordinator, const sgmc_message *me
 /* Takes what the other ranks have sent, and commits when it is time. False if there was nothing. */
 bool sgmc_coordinator_poll(sgmc_coordinator *coordinator);
 
-/* A write has failed, or a rank has quit with a chain unfinished. */
+/* Tells every rank to stop, as it does by itself when a write has failed, or a rank has quit with a
+ * chain unfinished. */
+void sgmc_coordinator_stop(sgmc_coordinator *coordinator);
 bool sgmc_coordinator_stopping(const sgmc_coordinator *coordinator);
 /* Every rank has quit. */
 bool sgmc_coordinator_done(const sgmc_coordinator *coordinator);

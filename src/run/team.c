@@ -96,11 +96,19 @@ void sgmc_team_tell_all(sgmc_team *team, void *bytes, size_t size) {
         sgmc_broadcast(bytes, size, 0, team->world);
 }
 
-uint64_t sgmc_team_most(sgmc_team *team, uint64_t value) {
+static uint64_t reduce(const sgmc_team *team, uint64_t value, MPI_Op operation, MPI_Comm ranks) {
     MPI_Request request;
     if (team->size > 1) {
-        MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_MAX, team->world, &request);
+        MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, operation, ranks, &request);
         sgmc_await(&request);
     }
     return value;
+}
+
+uint64_t sgmc_team_most(sgmc_team *team, uint64_t value) {
+    return reduce(team, value, MPI_MAX, team->world);
+}
+
+uint64_t sgmc_team_host_total(sgmc_team *team, uint64_t value) {
+    return reduce(team, value, MPI_SUM, team->host);
 }

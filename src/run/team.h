@@ -28,6 +28,8 @@ struct sgmc_team {
 sgmc_status sgmc_team_agree(sgmc_team *team, sgmc_status status, sgmc_error *error);
 /* Copies rank 0's bytes to every rank. */
 void sgmc_team_tell_all(sgmc_team *team, void *bytes, size_t size);
+/* The largest value of any rank; and the sum over this machine's ranks. */
 uint64_t sgmc_team_most(sgmc_team *team, uint64_t value);
+uint64_t sgmc_team_host_total(sgmc_team *team, uint64_t value);
 
 #endif

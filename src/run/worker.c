@@ -148,8 +148,12 @@ static void quit(worker *w) {
         sgmc_doze(&idle);
     w->message = (sgmc_message){.heading.kind = SGMC_MESSAGE_QUIT};
     post(w, NULL);
-    while (w->coordinator ? !sgmc_coordinator_done(w->coordinator) : !drive(w) || !told_to_stop(w))
+    while (w->coordinator ? !sgmc_coordinator_done(w->coordinator)
+                          : !drive(w) || !told_to_stop(w)) {
+        if (w->coordinator && asked_to_stop(w))
+            sgmc_coordinator_stop(w->coordinator);
         pause_unless(w, false, &idle);
+    }
 }
 
 static bool runs(const worker *w, const sgmc_plan *plan, size_t chain) {
@@ -160,11 +164,16 @@ static sgmc_status check_memory(const worker *w, const sgmc_plan *plan, sgmc_err
     size_t count = 0;
     for (size_t i = 0; i < plan->header.chains; i++)
         count += runs(w, plan, i);
-    char what[64];
-    snprintf(what, sizeof what, "a process with %zu chain%s", count, count == 1 ? "" : "s");
-    return sgmc_room_require((double)count * sgmc_chain_least_bytes(plan), what,
-                             "lower --chains, spread them over more ranks, or use a smaller model",
-                             error);
+    const double each = sgmc_chain_least_bytes(plan), bytes = (double)count * each;
+    const double neighbours = (double)(sgmc_team_host_total(w->team, count) - count) * each;
+    const double left = sgmc_room_to_move(-neighbours);
+    if (bytes <= left)
+        return SGMC_OK;
+    return SGMC_FAIL(error, SGMC_FAILED,
+                     "a process with %zu chain%s needs %s of memory, and %s is available; lower "
+                     "--chains, spread them over more nodes, or use a smaller model",
+                     count, count == 1 ? "" : "s", sgmc_size_show(bytes).text,
+                     sgmc_size_show(left).text);
 }
 
 static sgmc_status create_chains(worker *w, const sgmc_plan *plan, sgmc_error *error) {

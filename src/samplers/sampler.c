@@ -53,14 +53,18 @@ sgmc_status sgmc_recipe_plan(sgmc_problem *problem, size_t chains, sgmc_recipe *
     const sgmc_model *model = problem->model;
     const sgmc_network *net = model->network;
     const double bytes = (double)(chains * model->layout.size * model->layout.element);
-    /* The moments take as much room as a few draws, and SWAG's deviations as twenty. */
+    const sgmc_sampler_kind *kind = NULL;
+    SGMC_TRY(sgmc_sampler_choose(problem->options, model->kind, &kind, error));
+    /* In draws: the moments and two checkpoints; and twenty deviations, which each of those holds.
+     */
+    const double overhead = kind->deviation ? 88 : 28;
     const double draws = fmin(!net          ? DRAWS
                               : net->images ? IMAGE_DRAWS
                                             : NETWORK_DRAWS,
-                              fmax(most_file_bytes / bytes - 28, 4));
-    *recipe = (sgmc_recipe){.schedule = {.kind = SGMC_SCHEDULE_CONSTANT, .draws = (uint64_t)draws},
+                              fmax(most_file_bytes / bytes - overhead, 4));
+    *recipe = (sgmc_recipe){.kind = kind,
+                            .schedule = {.kind = SGMC_SCHEDULE_CONSTANT, .draws = (uint64_t)draws},
                             .claim = net ? SGMC_CLAIM_PREDICTIONS : SGMC_CLAIM_POSTERIOR};
-    SGMC_TRY(sgmc_sampler_choose(problem->options, model->kind, &recipe->kind, error));
     if (recipe->kind == &sgmc_auto && !sgmc_problem_findings(problem).whitened)
         recipe->kind = &sgmc_cyclical;
     if (model->settled)

@@ -12,6 +12,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+enum { EAGER_BYTES = 512 << 10 };
+
 static sgmc_status check_room(const sgmc_disk *disk, double bytes, sgmc_error *error) {
     struct statvfs system;
     struct rlimit limit;
@@ -103,6 +105,9 @@ void sgmc_disk_write(sgmc_disk *disk, uint64_t address, const void *bytes, size_
     for (size_t done = 0; done < count && !disk->failure;)
         done += moved(disk, pwrite(disk->descriptor, (const char *)bytes + done, count - done,
                                    (off_t)(address + done)));
+    /* The disk then works while the chains do, and a commit has little to wait for. */
+    if (count >= EAGER_BYTES)
+        sync_file_range(disk->descriptor, (off_t)address, (off_t)count, SYNC_FILE_RANGE_WRITE);
 }
 
 void sgmc_disk_read(sgmc_disk *disk, uint64_t address, void *bytes, size_t count) {

@@ -49,7 +49,7 @@ static bool build(sgmc_file *file) {
     const char *draft = file->disk.file.draft;
     uint64_t room = 0;
     hid_t id = H5I_INVALID_HID;
-    if (!sgmc_skeleton_create(draft, &file->header, &file->format, &file->pool, &room) ||
+    if (!sgmc_skeleton_create(draft, &file->header, &file->format, &room) ||
         sgmc_hdf5_open(draft, &id, &(sgmc_error){""}) != SGMC_OK)
         return false;
     const bool mapped = sgmc_map_find(id, &file->format, &file->pool, &file->map);

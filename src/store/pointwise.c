@@ -3,10 +3,9 @@
 #include "core/memory.h"
 #include "core/path.h"
 #include "core/room.h"
-#include "data/hdf5.h"
+#include "store/netcdf.h"
 
 #include <errno.h>
-#include <hdf5_hl.h>
 
 enum { CHUNK_BYTES = 4 << 20, ROW_AXIS = 2 };
 
@@ -17,7 +16,6 @@ struct sgmc_pointwise {
     size_t draws;           /* of all chains */
     size_t chunk_rows, put; /* a chunk holds every draw of that many rows */
     double *chunk, *sums;   /* [draws][chunk_rows] and [draws] */
-    int64_t *numbers;       /* 0, 1, 2, ... for the longest axis, and one more */
     sgmc_pool pool;
 };
 
@@ -27,44 +25,19 @@ static sgmc_status check(const sgmc_pointwise *self, bool succeeded, sgmc_error 
     return sgmc_path_fail_write(self->replacement.target, errno ? errno : EIO, error);
 }
 
-/* Chains and draws count from 0, as in ArviZ, and rows from 1, as in error messages. */
-static bool attach_coordinates(const sgmc_pointwise *self, hid_t group, hid_t variable, int axis) {
-    const char *name = (const char *[]){"chain", "draw", "row"}[axis];
-    H5LTmake_dataset(group, name, 1, &self->shape[axis], H5T_NATIVE_INT64,
-                     self->numbers + (axis == ROW_AXIS));
-    hid_t scale = H5Dopen2(group, name, H5P_DEFAULT);
-    bool attached =
-        H5DSset_scale(scale, name) >= 0 && H5DSattach_scale(variable, scale, (unsigned)axis) >= 0;
-    return H5Dclose(scale) >= 0 && attached;
-}
-
-/* A group with one variable, over the first `rank` axes. Negative on failure. */
-static hid_t create_variable(const sgmc_pointwise *self, const char *group_name, const char *name,
-                             int rank, hid_t layout) {
-    hid_t group = H5Gcreate2(self->file, group_name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    hid_t space = H5Screate_simple(rank, self->shape, NULL);
-    hid_t variable =
-        H5Dcreate2(group, name, H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, layout, H5P_DEFAULT);
-    bool complete = true;
-    for (int axis = 0; complete && axis < rank; axis++)
-        complete = attach_coordinates(self, group, variable, axis);
-    H5Sclose(space);
-    H5Gclose(group);
-    if (!complete)
-        H5Dclose(variable);
-    return complete ? variable : H5I_INVALID_HID;
-}
-
 static bool create_file(sgmc_pointwise *self) {
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS), layout = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_file_locking(access, false, true);
-    H5Pset_chunk(layout, 3, (hsize_t[]){self->shape[0], self->shape[1], self->chunk_rows});
-    self->file = H5Fcreate(self->replacement.draft, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    self->totals = create_variable(self, "posterior", "log_lik", 2, H5P_DEFAULT);
-    self->values = create_variable(self, "log_likelihood", "y", 3, layout);
-    H5Pclose(layout);
-    H5Pclose(access);
-    return self->totals >= 0 && self->values >= 0;
+    const sgmc_axis chain = {"chain", self->shape[0], NULL}, draw = {"draw", self->shape[1], NULL};
+    const sgmc_axis row = {"row", self->shape[ROW_AXIS], NULL};
+    const sgmc_variable totals = {"posterior", "log_lik", H5T_NATIVE_DOUBLE, .rank = 2,
+                                  .axes = {chain, draw}};
+    const sgmc_variable values = {"log_likelihood", "y", H5T_NATIVE_DOUBLE, .rank = 3,
+                                  .axes = {chain, draw, row}};
+    const hsize_t chunk[] = {chain.length, draw.length, self->chunk_rows};
+    sgmc_netcdf netcdf = sgmc_netcdf_create(self->replacement.draft);
+    self->file = netcdf.file;
+    self->totals = sgmc_netcdf_define(&netcdf, &totals, (sgmc_storage){0});
+    self->values = sgmc_netcdf_define(&netcdf, &values, (sgmc_storage){chunk, .blank = true});
+    return !netcdf.failed;
 }
 
 sgmc_status sgmc_pointwise_create(const char *path, size_t chains, size_t draws, size_t rows,
@@ -79,14 +52,10 @@ sgmc_status sgmc_pointwise_create(const char *path, size_t chains, size_t draws,
     /* Chunks of even size waste no space at the end; an odd width spreads over the cache's sets. */
     size_t chunks = self->draws * rows * sizeof(double) / CHUNK_BYTES + 1;
     self->chunk_rows = SGMC_MIN((rows + chunks - 1) / chunks | 1, rows);
-    size_t longest = SGMC_MAX(self->draws, rows);
     self->chunk = SGMC_TAKE(&self->pool, double, (self->draws * self->chunk_rows));
     self->sums = SGMC_TAKE(&self->pool, double, self->draws);
-    self->numbers = SGMC_TAKE(&self->pool, int64_t, longest + 1);
     if (self->pool.failed)
         return SGMC_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i <= longest; i++)
-        self->numbers[i] = (int64_t)i;
     SGMC_TRY(sgmc_replacement_begin(&self->replacement, path, error));
     SGMC_TRY(sgmc_room_for_results(self->replacement.draft, (double)self->draws * (double)rows,
                                    sizeof(double), error));

@@ -8,6 +8,6 @@
  * datasets hold NaN or 0. `room` is the address of unused pages for sgmc_extents_gather. False,
  * with errno set where the system refused, on failure. */
 bool sgmc_skeleton_create(const char *path, const sgmc_run_header *header,
-                          const sgmc_format *format, sgmc_pool *pool, uint64_t *room);
+                          const sgmc_format *format, uint64_t *room);
 
 #endif

@@ -16,7 +16,7 @@ import pytest
 
 import kills
 import torn
-from harness import command, contents, run, sample, summary
+from harness import BINARY, command, contents, run, sample, summary
 from kills import PATIENCE, QUICK, assert_same, shown_draws
 
 LINEAR = ["--model", "linear", "--target", "y", "--seed", 1]
@@ -74,6 +74,7 @@ def test_a_run_in_pieces_on_changing_ranks_equals_a_whole_one(options):
         (None, None, signal.SIGTERM),
         (3, None, signal.SIGUSR1),
         pytest.param(3, 2, signal.SIGTERM, marks=pytest.mark.slow),
+        pytest.param(3, 0, signal.SIGINT, marks=pytest.mark.slow),
     ],
 )
 def test_a_signal_stops_at_a_checkpoint_that_readers_can_use(ranks, victim, number):
@@ -87,7 +88,9 @@ def test_a_signal_stops_at_a_checkpoint_that_readers_can_use(ranks, victim, numb
                 assert "another run is writing" in run(*words, code=74).stderr
             run("predict", "run.h5", "data.csv", "--draws", 2)
             for _ in range(1 if ranks else 2):  # Slurm sends TERM twice
-                os.kill(kills.process_of(job.pid, victim) if victim else job.pid, number)
+                os.kill(
+                    kills.process_of(job.pid, victim) if victim is not None else job.pid, number
+                )
             log = job.communicate(timeout=PATIENCE)[1]
         finally:
             job.terminate()
@@ -234,6 +237,25 @@ def test_a_run_file_never_names_a_library_to_load():
         request["options"]["model"] = "./library.so"
         file["model"].attrs["request"] = json.dumps(request)
     assert "--model PLUGIN.so" in run("resume", "run.h5", code=64).stderr
+
+
+def test_a_plug_in_is_named_again_and_must_be_the_same():
+    library = BINARY.parent / "plugins" / "mixture.so"
+    words = ["--target", "y", "--features", "", "--seed", 1, "--chains", 2, "--draws", 40]
+    sample("data.csv", "whole.h5", "--model", library, *words)
+    sample("data.csv", "run.h5", "--model", library, *words, "--draws", 15)
+    shutil.copy(library, "moved.so")
+    Path("changed.so").write_bytes(library.read_bytes() + b"\0")
+    longer = ["resume", "run.h5", "--draws", 40]
+    assert "--model PLUGIN.so" in run(*longer, code=64).stderr
+    assert "same library" in run(*longer, "--model", "./changed.so", code=64).stderr
+    run(*longer, "--model", "./moved.so")
+    assert shown_draws("run.h5", "whole.h5") == 40
+
+
+def test_tiny_draws_share_their_writes():
+    words = [*LINEAR, "--chains", 1, "--step-size", 1e-4, "--thin", 1, "--draws", 100000]
+    sample("data.csv", "run.h5", *words, env=kills.fault_at(10000))
 
 
 def test_a_lengthened_run_equals_a_long_one():
