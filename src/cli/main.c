@@ -47,6 +47,13 @@ static sgmc_status dispatch(int argc, char **argv, sgmc_error *error) {
         print_usage(stderr);
         return SGMC_BAD_OPTIONS;
     }
+    static char help[] = "--help";
+    if (argc == 3 && !strcmp(argv[1], "help")) {
+        argv[1] = argv[2];
+        argv[2] = help;
+    } else if (argc == 3 && !strcmp(argv[2], "-h")) {
+        argv[2] = help;
+    }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
         print_usage(stdout);
         return SGMC_OK;
@@ -63,8 +70,10 @@ static sgmc_status dispatch(int argc, char **argv, sgmc_error *error) {
         argv[1] = name;
         return (*command)->run(argc - 1, argv + 1, error);
     }
-    snprintf(error->message, sizeof error->message,
-             "there is no command '%s'; 'sgmc --help' lists them", argv[1]);
+    snprintf(error->message, sizeof error->message, "there is no command '%s'; %s", argv[1],
+             strcmp(argv[1], "report") != 0
+                 ? "'sgmc --help' lists them"
+                 : "the program sgmc-report, which pip installs from analysis/, writes reports");
     return SGMC_BAD_OPTIONS;
 }
 

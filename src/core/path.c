@@ -30,6 +30,15 @@ sgmc_status sgmc_path_fail_write(const char *path, int cause, sgmc_error *error)
     return SGMC_FAIL(error, SGMC_BAD_FILE, "cannot write %s: %s", path, strerror(cause));
 }
 
+sgmc_status sgmc_path_check_folder(const char *path, sgmc_error *error) {
+    const char *slash = strrchr(path, '/');
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    if (access(path, F_OK) == 0 || access(folder, W_OK | X_OK) == 0)
+        return SGMC_OK;
+    return sgmc_path_fail_write(path, errno, error);
+}
+
 /* Returns a descriptor, or -1 with errno set. Unlike mkstemp, this honours the umask. */
 static int create_draft(sgmc_replacement *replacement) {
     const char *slash = strrchr(replacement->target, '/');

@@ -15,6 +15,10 @@ bool sgmc_path_same(const char *a, const char *b);
 sgmc_status sgmc_path_check_output(const char *output, const char *const *inputs,
                                    size_t input_count, sgmc_error *error);
 
+/* Fails with SGMC_BAD_FILE if `path` is new and its folder takes no file: a check for before long
+ * work. */
+sgmc_status sgmc_path_check_folder(const char *path, sgmc_error *error);
+
 /* A file that is written under another name. A zeroed one may be abandoned. */
 typedef struct {
     char target[PATH_MAX];

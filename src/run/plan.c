@@ -59,7 +59,7 @@ static sgmc_status check_options(const sgmc_team *team, const sgmc_options *opti
                          "%s exists; write to another file, or add --resume to continue it or "
                          "--force to replace it",
                          options->output);
-    return SGMC_OK;
+    return sgmc_path_check_folder(options->output, error);
 }
 
 /* Gives the other ranks the schema of those that read the data. */
@@ -263,10 +263,10 @@ sgmc_status sgmc_plan_create(sgmc_team *team, const sgmc_options *options,
     sgmc_crew_set_mode(team->crew, SGMC_CREW_OPEN);
     SGMC_TRY(sgmc_team_agree(team, fill_header(plan, error), error));
     sgmc_crew_set_mode(team->crew, SGMC_CREW_APART);
-    sgmc_note(voice, "%zu rows, %zu parameters; %s, %zu chain%s of %zu draws, seed %" PRIu64,
-              plan->data.rows, plan->model->layout.size, plan->recipe.kind->name,
-              plan->header.chains, plan->header.chains == 1 ? "" : "s", plan->header.draws,
-              plan->header.seed);
+    sgmc_note(voice, "%zu rows, %zu parameter%s; %s, %zu chain%s of %zu draw%s, seed %" PRIu64,
+              plan->data.rows, plan->model->layout.size, plan->model->layout.size == 1 ? "" : "s",
+              plan->recipe.kind->name, plan->header.chains, plan->header.chains == 1 ? "" : "s",
+              plan->header.draws, plan->header.draws == 1 ? "" : "s", plan->header.seed);
     return SGMC_OK;
 }
 
