@@ -55,7 +55,8 @@ static size_t report_turn(const sgmc_chain *chain) {
     return DEVIATIONS + (sgmc_chain_finished(chain) ? chain->plan->header.deviation_count : 0);
 }
 
-static sgmc_message array_message(sgmc_chain_array which, size_t index, size_t bytes, const void *body) {
+static sgmc_message array_message(sgmc_chain_array which, size_t index, size_t bytes,
+                                  const void *body) {
     return (sgmc_message){{SGMC_MESSAGE_ARRAY, which, .number = index, .bytes = bytes}, body};
 }
 
@@ -77,42 +78,51 @@ static sgmc_message next_result(sgmc_chain *chain) {
     }
     if (turn == STEIN) {
         sgmc_stein_describe(&chain->stein, values);
-        return array_message(SGMC_CHAIN_STEIN, 0, SGMC_STEIN_COUNT * header->direction_count * sizeof(double), values);
+        return array_message(SGMC_CHAIN_STEIN, 0,
+                             SGMC_STEIN_COUNT * header->direction_count * sizeof(double), values);
     }
     if (turn < report_turn(chain))
         return array_message(SGMC_CHAIN_DEVIATION, turn - DEVIATIONS, size * header->layout.element,
                              export_deviation(chain, turn - DEVIATIONS));
     fill_report(chain);
-    return (sgmc_message){{SGMC_MESSAGE_REPORT, .number = sgmc_chain_finished(chain), .bytes = sizeof chain->report}, &chain->report};
+    return (sgmc_message){
+        {SGMC_MESSAGE_REPORT, .number = sgmc_chain_finished(chain), .bytes = sizeof chain->report},
+        &chain->report};
 }
 
 static sgmc_message next_state(sgmc_chain *chain) {
     const sgmc_run_header *header = &chain->plan->header;
-    const size_t bytes = SGMC_MIN(header->state_bytes - chain->state_sent, sgmc_message_room(header));
+    const size_t bytes =
+        SGMC_MIN(header->state_bytes - chain->state_sent, sgmc_message_room(header));
     sgmc_pool_save(&chain->walker.pool, chain->state_sent, bytes, chain->boxes[0]);
     chain->state_sent += bytes;
     return (sgmc_message){{SGMC_MESSAGE_STATE, .bytes = bytes}, chain->boxes[0]};
 }
 
 static sgmc_message next_draws(sgmc_chain *chain) {
-    const sgmc_message message = {{SGMC_MESSAGE_DRAWS, .number = chain->filled, .bytes = chain->filled * chain->plan->record.size}, chain->boxes[chain->filling]};
+    const sgmc_message message = {{SGMC_MESSAGE_DRAWS, .number = chain->filled,
+                                   .bytes = chain->filled * chain->plan->record.size},
+                                  chain->boxes[chain->filling]};
     chain->filling = 1 - chain->filling;
     chain->filled = 0;
     return message;
 }
 
 static double fraction_of(const sgmc_chain *chain) {
-    const uint64_t steps = sgmc_schedule_keep_step(&chain->walker.schedule, chain->plan->header.draws - 1);
-    return (double)chain->walker.step / (double)steps;
+    const uint64_t steps =
+        sgmc_schedule_keep_step(&chain->walker.schedule, chain->plan->header.draws - 1);
+    return steps ? (double)chain->walker.step / (double)steps : sgmc_chain_finished(chain);
 }
 
 bool sgmc_chain_message(sgmc_chain *chain, sgmc_message *message) {
     const double now = sgmc_seconds();
     if (chain->sending || sgmc_chain_done(chain) ||
-        (!chain->checkpointing && !sgmc_chain_is_full(chain) && now - chain->last_message < report_every))
+        (!chain->checkpointing && !sgmc_chain_is_full(chain) &&
+         now - chain->last_message < report_every))
         return false;
-    *message = chain->filled || !chain->checkpointing ? next_draws(chain)
-               : chain->state_sent < chain->plan->header.state_bytes ? next_state(chain) : next_result(chain);
+    *message = chain->filled || !chain->checkpointing                ? next_draws(chain)
+               : chain->state_sent < chain->plan->header.state_bytes ? next_state(chain)
+                                                                     : next_result(chain);
     message->heading.chain = chain->index;
     message->heading.fraction = fraction_of(chain);
     chain->last_message = now;

@@ -1,7 +1,6 @@
 /* A library to preload into sgmc. It counts the writes to a run file that is in place, and before
  * number $SGMC_FAULT_AT, from 0, it kills the process; or, with $SGMC_FAULT_FULL, fills the disk.
  */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,6 +16,7 @@ static int is_run_file(int descriptor) {
     return length > 3 && strcmp(path + length - 3, ".h5") == 0;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite(int descriptor, const void *bytes, size_t count, off_t address) {
     static long writes;
     const char *at = getenv("SGMC_FAULT_AT");

@@ -121,14 +121,21 @@ static void check_run(run *r, const char *words, size_t every) {
 
 /* False if the sampler refuses the model. */
 static bool check_pair(const char *sampler, const char *model) {
-    static const char *const lengths[] = {"warmup=130 thin=3 draws=12", "warmup=130 draws=12"};
-    const int name = (int)strcspn(model, ":");
+    /* The first that the pair accepts is used. */
+    static const char *const choices[] = {"features=a,g batch=16 thin=3",
+                                          "features=a,g batch=16",
+                                          "features=a,g thin=3",
+                                          "features=a,g",
+                                          "batch=16 thin=3",
+                                          "batch=16",
+                                          "thin=3",
+                                          ""};
+    const size_t count = SGMC_COUNT(choices);
     char words[256];
     run r;
-    for (size_t i = 0; i < 2 * SGMC_COUNT(lengths) * SGMC_COUNT(targets); i++) {
-        snprintf(words, sizeof words, "sampler=%s model=%.*s%s %s %s %s", sampler, name, model,
-                 strncmp(model, "mlp", 3) ? "" : ":5,4", targets[i / 4], lengths[i % 2],
-                 i / 2 % 2 ? "" : "features=a,g");
+    for (size_t i = 0; i < count * SGMC_COUNT(targets); i++) {
+        snprintf(words, sizeof words, "sampler=%s model=%s%s warmup=130 draws=12 %s %s", sampler,
+                 model, strcmp(model, "mlp") ? "" : ":5,4", targets[i / count], choices[i % count]);
         if (plan(words, &r)) {
             check_run(&r, words, 1);
             return true;
@@ -138,7 +145,7 @@ static bool check_pair(const char *sampler, const char *model) {
 }
 
 START_TEST(every_sampler_resumes_on_every_model) {
-    write_data(150);
+    write_data(40);
     const char *summary = NULL, *model = sgmc_model_at((size_t)_i, &summary), *sampler = NULL;
     size_t accepted = 0;
     for (size_t i = 0; (sampler = sgmc_sampler_at(i, &summary)); i++)

@@ -19,6 +19,7 @@ static void (*inspect)(void);
 static size_t committed, inspections, uneven;
 static long writes_left = -1; /* before the disk is full */
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite(int descriptor, const void *bytes, size_t count, off_t address) {
     if (writes_left >= 0 && writes_left-- == 0) {
         errno = ENOSPC;
