@@ -13,7 +13,7 @@ typedef struct sgmc_chain sgmc_chain;
 double sgmc_chain_least_bytes(const sgmc_plan *plan);
 
 /* Destroy the chain even on failure. */
-sgmc_status sgmc_chain_create(const sgmc_plan *plan, size_t index, sgmc_chain **chain,
+sgmc_status sgmc_chain_create(const sgmc_plan *plan, size_t index, sgmc_chain **created,
                               sgmc_error *error);
 void sgmc_chain_destroy(sgmc_chain *chain);
 

@@ -10,7 +10,7 @@ static void join_and_pool(sgmc_peers *peers, void *context) {
     const size_t index = peers->index, all = peers->count * (peers->count - 1) / 2;
     double own[MOST_PEERS], mean = 0, squares = 0;
     for (size_t i = 0; i < index; i++) {
-        own[i] = 1e9 + (double)(index * (index - 1) / 2 + i);
+        own[i] = 1e9 + (double)(index * (index - 1)) / 2 + (double)i;
         mean += own[i] / (double)index;
     }
     for (size_t i = 0; i < index; i++)

@@ -33,6 +33,7 @@ def table():
     return write_table("data.csv", columns)
 
 
+@pytest.mark.slow
 def test_a_sorted_file_gives_the_same_posterior():
     """One level has a single row, and another has only even rows."""
     rng = np.random.default_rng(1)
@@ -55,7 +56,7 @@ def test_a_sorted_file_gives_the_same_posterior():
 @pytest.mark.parametrize(
     ("model", "k", "ranks"),
     [
-        ("linear --offset o --step-size 1e-4", 2, 3),
+        pytest.param("linear --offset o --step-size 1e-4", 2, 3, marks=pytest.mark.slow),
         ("mlp:300,200 --activation tanh --step-size 1e-7", 3, 3),
     ],
 )
@@ -115,7 +116,8 @@ def test_too_few_ranks_are_refused(table):
     assert os.listdir() == ["data.csv"]
 
 
-@pytest.mark.parametrize("model", ["mlp:7,5", pytest.param("linear", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["mlp:7,5", "linear"])
 def test_a_run_resumes_bit_for_bit_on_other_ranks(table, model):
     options = ["--model", model, "--sampler", "sghmc", "--gradient", "plain", "--target", "y"]
     options += ["--seed", 5, "--chains", 2, "--warmup", 60, "--thin", 3]

@@ -52,6 +52,7 @@ static double *mean_gradient(const sgmc_problem *problem, int method, size_t bat
     sgmc_problem chosen = *problem;
     chosen.gradient = method;
     chosen.batch = batch;
+    chosen.decays = problem->options->batch_norm; /* only optimisers take it */
     chosen.frame = SGMC_FRAME_DIAGONAL;
     sgmc_random random;
     sgmc_random_start(&random, 1);
