@@ -37,24 +37,35 @@ static void activate(sgmc_units x, sgmc_activation activation, float rate, uint6
         activate_as(SGMC_SILU, x, rate, key, slopes);
 }
 
-/* `x` without the lanes that are padding, given the columns that are left. */
-INLINE floats within(size_t left, floats x) {
-    return left >= LANES ? x : choose(lane_numbers() < (int32_t)left, x, splat(0));
+/* A row's last vector, which may hold padding. The loops before it need no mask. */
+typedef struct {
+    size_t start;
+    ints data;
+} edge;
+
+INLINE edge edge_of(sgmc_units x) {
+    const size_t start = (SGMC_MAX(x.count, 1) - 1) / LANES * LANES;
+    return (edge){start, lane_numbers() < (int32_t)(x.count - start)};
 }
 
+/* One pass, about the row's first value, which keeps the digits of a small variance. */
 static void measure(sgmc_units x, float *means, float *variances) {
-    const float share = 1 / (float)x.count;
+    const float share = 1 / (float)SGMC_MAX(x.count, 1);
+    const edge last = edge_of(x);
     for (size_t unit = 0; unit < x.units; unit++) {
-        const float *row = x.values + unit * x.stride;
-        floats sum = {0}, squares = {0};
-        for (size_t j = 0; j < x.count; j += LANES)
-            sum += within(x.count - j, load(row + j));
-        const float mean = means[unit] = share * sum_lanes(sum);
-        for (size_t j = 0; j < x.count; j += LANES) {
-            const floats gap = within(x.count - j, load(row + j) - mean);
+        const float *row = x.values + unit * x.stride, origin = row[0];
+        floats sum = choose(last.data, load(row + last.start) - origin, splat(0)),
+               squares = sum * sum;
+#pragma GCC unroll 4
+        for (size_t j = 0; j < last.start; j += LANES) {
+            const floats gap = load(row + j) - origin;
+            sum += gap;
             squares += gap * gap;
         }
-        variances[unit] = share * sum_lanes(squares);
+        const float mean = share * sum_lanes(sum),
+                    variance = share * sum_lanes(squares) - mean * mean;
+        means[unit] = origin + mean;
+        variances[unit] = variance < 0 ? 0 : variance;
     }
 }
 
@@ -63,35 +74,46 @@ INLINE float inverse_sd(const sgmc_norm *norm, size_t unit) {
 }
 
 static void normalise(sgmc_units x, const sgmc_norm *norm, float *normal) {
+    const edge last = edge_of(x);
     for (size_t unit = 0; unit < x.units; unit++) {
         const float mean = norm->means[unit], factor = inverse_sd(norm, unit);
         const float weight = norm->weights[unit], bias = norm->biases[unit];
-        for (size_t j = 0, i = unit * x.stride; j < x.count; j += LANES, i += LANES) {
-            const floats n = within(x.count - j, (load(x.values + i) - mean) * factor);
-            store(x.values + i, weight * n + bias);
-            if (normal)
-                store(normal + i, n);
+        float *row = x.values + unit * x.stride, *n = normal ? normal + unit * x.stride : row;
+        store(row + last.start, choose(last.data, load(row + last.start), splat(mean)));
+#pragma GCC unroll 4
+        for (size_t j = 0; j < x.count; j += LANES) {
+            const floats standard = (load(row + j) - mean) * factor;
+            store(n + j, standard);
+            store(row + j, weight * standard + bias);
         }
     }
 }
 
 static void normalise_back(sgmc_units delta, const sgmc_norm *norm, const float *normal,
                            float *gradient) {
-    const float share = 1 / (float)delta.count;
+    const float share = 1 / (float)SGMC_MAX(delta.count, 1);
+    const edge last = edge_of(delta);
+    float *tilts = gradient, *sums = gradient + delta.units;
     for (size_t unit = 0; unit < delta.units; unit++) {
-        float *row = delta.values + unit * delta.stride;
-        const float *n = normal + unit * delta.stride;
+        const float *row = delta.values + unit * delta.stride, *n = normal + unit * delta.stride;
         floats sum = {0}, products = {0};
+#pragma GCC unroll 4
         for (size_t j = 0; j < delta.count; j += LANES) {
             sum += load(row + j);
             products += load(row + j) * load(n + j);
         }
-        const float tilt = share * (gradient[unit] = sum_lanes(products));
-        const float mean = share * (gradient[delta.units + unit] = sum_lanes(sum));
+        tilts[unit] = sum_lanes(products);
+        sums[unit] = sum_lanes(sum);
+    }
+    for (size_t unit = 0; unit < delta.units; unit++) {
+        float *row = delta.values + unit * delta.stride;
+        const float *n = normal + unit * delta.stride;
         const float factor = norm->weights[unit] * inverse_sd(norm, unit);
+        const float mean = factor * share * sums[unit], tilt = factor * share * tilts[unit];
+#pragma GCC unroll 4
         for (size_t j = 0; j < delta.count; j += LANES)
-            store(row + j,
-                  within(delta.count - j, factor * (load(row + j) - mean - tilt * load(n + j))));
+            store(row + j, factor * load(row + j) - mean - tilt * load(n + j));
+        store(row + last.start, choose(last.data, load(row + last.start), splat(0)));
     }
 }
 
