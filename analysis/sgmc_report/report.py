@@ -41,7 +41,7 @@ def score(
 def calibration(scores: Mapping[str, Json]) -> Iterator[Element]:
     if not scores:
         return
-    keys = [key for key in SCORES if any(key in found for found in scores.values())]
+    keys = [key for key in SCORES if any(s.get(key) is not None for s in scores.values())]
     rows = []
     for label, found in scores.items():
         outputs = {f"{label}: {name}": each for name, each in found.get("outputs", {}).items()}
@@ -84,13 +84,13 @@ def divergences(found: Json) -> dict[str, float | None]:
 
 
 def comparison(
-    runs: Sequence[Run], data: Path | str | None, options: Sequence[str]
+    runs: Sequence[Run], scores: Mapping[str, Json], data: Path | str | None, options: Sequence[str]
 ) -> Iterator[Element]:
-    words = ["--data", Path(data).absolute(), *options] if data else []
     columns, remarks = {}, []
     for run in runs[1:]:
         try:
-            found = run.sgmc.json("compare", runs[0].path, run.path, *words)
+            both = runs[0].label in scores and run.label in scores
+            found = runs[0].compare(run, data if both else None, options)
         except SgmcError as error:
             remarks.append(f"{run.label} cannot be compared: {error}")
             continue
@@ -117,7 +117,7 @@ def render(runs: Sequence[Run], data: Path | str | None = None, options: Sequenc
         "Temperatures": for_each(drawn, diagnostics.temperatures),
         "Scores and calibration": [*calibration(scores), *unscored],
         "Predictive band": predictions(drawn, scores),
-        "Runs side by side": comparison(drawn, data, options),
+        "Runs side by side": comparison(drawn, scores, data, options),
     }
     links, body = [], []
     for title, content in sections.items():

@@ -59,6 +59,14 @@ class Run:
         words = [self.path, Path(data).absolute(), *options, *self._model_option]
         return self.sgmc.json("evaluate", *words, "--plot-data")
 
+    def compare(
+        self, other: "Run", data: Path | str | None = None, options: Sequence[str] = ()
+    ) -> Json:
+        """The output of `sgmc compare --json`, with this run first."""
+        plugin = self._model_option or other._model_option
+        words = ["--data", Path(data).absolute(), *options, *plugin] if data else []
+        return self.sgmc.json("compare", self.path, other.path, *words)
+
     def predict_along(self, grid: Floats, *options: object) -> dict[str, Floats]:
         """The numeric columns of `sgmc predict`, for these values of the only feature."""
         with tempfile.NamedTemporaryFile("w", suffix=".csv", newline="", encoding="utf-8") as file:

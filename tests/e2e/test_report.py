@@ -187,3 +187,13 @@ def test_runs_side_by_side(line):
     assert page.figures_of("kl_predictive") == pytest.approx(expected, rel=1e-3)
     assert ["kl_full", f"{found[0]['kl_full']:.4g}", "-"] in page.rows
     assert found[1]["reasons"]["kl_full"] in page.text
+
+
+def test_a_plugins_code_is_loaded_only_when_named():
+    plugin = BINARY.parent / "plugins" / "eight_schools.so"
+    data = write_table("schools.csv", {"y": [28, 8, -3, 7], "sigma": [15, 10, 16, 11]})
+    path = sample(data, "run.h5", "--model", plugin, *SHORT)
+    assert "give its library with --model" in report(path, "--data", data).text
+    page = report(path, "--data", data, "--model", plugin)
+    expected = evaluate(path, data, "--model", plugin)["log_lik"]
+    assert page.figures_of("run.h5")[1] == pytest.approx(expected, rel=1e-3)
