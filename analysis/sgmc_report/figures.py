@@ -91,16 +91,21 @@ def draw_ranks(axes: Axes, draws: Floats) -> None:
 @style()
 def traces(series: Mapping[str, Floats], ranked: bool) -> Figure:
     """A trace for each name,  and beside it the ranks if `ranked`."""
-    figure = Figure((WIDTH, 1.3 * len(series) + 0.2), layout="constrained")
+    # Fixed margins and titles: fitting them to this many axes would take most of the page's time.
+    height = 1.2 * len(series) + 0.5
+    figure = Figure((WIDTH, height))
+    figure.subplots_adjust(0.08, 0.5 / height, 0.99, 1 - 0.25 / height, wspace=0.1, hspace=0.35)
     grid = figure.subplots(
         len(series), 1 + ranked, squeeze=False, width_ratios=[2.5, 1][: 1 + ranked]
     )
     for row, (name, draws) in zip(grid, series.items(), strict=True):
-        row[0].set_title(visible(name, 60))
+        row[0].set_title(visible(name, 60), loc="center", y=1)
         draw_trace(row[0], draws)
         if ranked:
             draw_ranks(row[1], draws)
             row[1].set_ylabel("chain")
+    for axes in grid[:-1, 0]:
+        axes.set_xticks([])
     grid[-1, 0].set_xlabel("draw")
     if ranked:
         grid[-1, 1].set_xlabel("rank among all draws")

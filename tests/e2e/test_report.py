@@ -177,7 +177,7 @@ def test_the_package_has_the_commands_version():
 def test_runs_side_by_side(line):
     first = sample(line, "a.h5", *LINEAR)
     second = sample(line, "b.h5", *LINEAR, "--prior", "normal(0,0.1)")
-    third = sample(line, "c.h5", "--model", "mlp:4", "--target", "y", "--epochs", 400, *SHORT)
+    third = sample(line, "c.h5", "--model", "gp", "--target", "y", "--kernel", "optimize")
     page = report(first, second, third, "--data", line)
     found = [
         json.loads(run("compare", first, other, "--data", line, "--json").stdout)
@@ -192,7 +192,7 @@ def test_runs_side_by_side(line):
 def test_a_plugins_code_is_loaded_only_when_named():
     plugin = BINARY.parent / "plugins" / "eight_schools.so"
     data = write_table("schools.csv", {"y": [28, 8, -3, 7], "sigma": [15, 10, 16, 11]})
-    path = sample(data, "run.h5", "--model", plugin, *SHORT)
+    path = sample(data, "run.h5", "--model", plugin, "--draws", 1, "--seed", 1)
     assert "give its library with --model" in report(path, "--data", data).text
     page = report(path, "--data", data, "--model", plugin)
     expected = evaluate(path, data, "--model", plugin)["log_lik"]
