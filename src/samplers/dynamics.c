@@ -70,15 +70,14 @@ static sgmc_rescaling plan_rescaling(const sgmc_dynamics *dynamics, const sgmc_w
                             (float)SGMC_OR(options->damping, 1e-5), 1 / (float)problem->data->rows};
 }
 
-/* All coordinates start alike, since one gradient says little of each. */
-static void start_rescaling(sgmc_walker *w, float *v) {
+void sgmc_dynamics_start_squares(sgmc_walker *w, double least, double factor, float *v) {
     w->target->methods->next_batch(w->target, &w->random);
     sgmc_target_gradient(w->target, w->position, w->moment.temperature, v);
     double squares = 0;
     for (size_t i = 0; i < w->target->size; i++)
         squares += v[i] * v[i] / (double)w->target->size;
     for (size_t i = 0; i < w->target->size; i++)
-        v[i] = (float)squares;
+        v[i] = (float)fmax(least, factor * squares);
 }
 
 static void tune(const sgmc_dynamics *dynamics, sgmc_walker *w, const sgmc_rescaling *rescaling) {
@@ -86,7 +85,7 @@ static void tune(const sgmc_dynamics *dynamics, sgmc_walker *w, const sgmc_resca
     if (sgmc_gauge_due(w)) {
         float *scales = rescaling->v ? w->vectors[dynamics->vectors + SCALES] : NULL;
         if (scales && w->step == 0)
-            start_rescaling(w, rescaling->v);
+            sgmc_dynamics_start_squares(w, 0, 1, rescaling->v);
         if (scales)
             w->updates->scales(rescaling, w->target->size, scales);
         sgmc_gauge_probe(&course->gauge, w, w->vectors + w->recipe->vectors - SGMC_GAUGE_VECTORS,

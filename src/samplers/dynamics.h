@@ -40,4 +40,8 @@ typedef struct sgmc_dynamics {
 sgmc_status sgmc_dynamics_plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error);
 void sgmc_dynamics_step(sgmc_walker *walker);
 
+/* Starts running mean squares v[size] all alike, since one gradient says little of each coordinate:
+ * at `factor` times a new batch's mean squared gradient, or at `least`. */
+void sgmc_dynamics_start_squares(sgmc_walker *walker, double least, double factor, float *v);
+
 #endif

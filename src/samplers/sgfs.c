@@ -12,8 +12,9 @@
 
 enum { USUAL_FULL = 300, MOST_FULL = 1000, WORK = 8 };
 enum { DIAGONAL, GRADIENT = DIAGONAL, NORMALS, VECTORS };
-/* F forgets its start, and then settles: the step at time t has the weight `forgetting` / t. */
-static const double forgetting = 4, least_annealing_weight = 1e-3;
+/* F forgets its start, and then settles: the step at time t has the weight `forgetting` / t.
+ * Its start counts as some steps, since a direction that it underrates would take a huge one. */
+static const double forgetting = 4, first_steps = 20, least_annealing_weight = 1e-3;
 /* F's axes are found again whenever the chain has grown older by this factor. */
 static const double ageing = 1.05;
 
@@ -41,7 +42,8 @@ static fisher fisher_of(const sgmc_walker *w) {
 
 static double weight_of(const sgmc_walker *w) {
     const bool annealed = w->schedule.first_temperature != w->schedule.last_temperature;
-    return fmax(forgetting / ((double)w->step + forgetting), annealed ? least_annealing_weight : 0);
+    return fmax(forgetting / ((double)w->step + first_steps),
+                annealed ? least_annealing_weight : 0);
 }
 
 static void score(void *context, const sgmc_piece *piece) {
@@ -95,8 +97,19 @@ static void move_fully(sgmc_walker *w) {
         w->position[i] += (float)push[i];
 }
 
+static void start(sgmc_walker *w) {
+    const size_t n = w->target->size;
+    const double least =
+        w->target->problem->checked ? pow(((sgmc_course *)w->state)->width, -2) : 0;
+    sgmc_dynamics_start_squares(w, least, 1 / w->moment.temperature, w->vectors[DIAGONAL]);
+    for (size_t i = 0; i < n && is_full(w); i++)
+        fisher_of(w).covariance[i * n + i] = w->vectors[DIAGONAL][i];
+}
+
 static void move(sgmc_walker *w, const sgmc_rescaling *rescaling) {
     (void)rescaling;
+    if (w->step == 0)
+        start(w);
     if (is_full(w))
         move_fully(w);
     else
