@@ -33,8 +33,8 @@ sgmc_status sgmc_average_plan(sgmc_problem *problem, sgmc_recipe *recipe,
                          "such as 0.75",
                          options->swa_start.value);
     const uint64_t span = steps - (uint64_t)start;
-    const uint64_t wanted = SGMC_MAX(SGMC_MAX(usual.snapshots, usual.needed),
-                                     recipe->optimiser.kind ? 0 : IDEAL_SNAPSHOTS);
+    const uint64_t least = recipe->optimiser.kind ? 1 : IDEAL_SNAPSHOTS;
+    const uint64_t wanted = SGMC_MAX(SGMC_MAX(usual.snapshots, usual.needed), least);
     const uint64_t every = SGMC_OR(options->swa_every, SGMC_MAX(span / wanted, 1));
     recipe->average =
         (sgmc_average){.start = (uint64_t)start,

@@ -10,7 +10,7 @@
 enum { LOG_SDS, VARIANCES, SPREAD_VECTORS, NOISE = SPREAD_VECTORS, POINT, AHEAD, BEHIND, VECTORS };
 
 /* Of a weight, times its fan-in. */
-static const float most_variance = 0.05F;
+static const float most_table_variance = 0.05F, most_image_variance = 2;
 
 static float *own(const sgmc_walker *w, size_t which) {
     return w->vectors[2 * sgmc_descent_vectors(w->recipe) + which];
@@ -56,7 +56,8 @@ static float most_log_sd(const sgmc_problem *problem, size_t part) {
     const sgmc_network *net = problem->model->network;
     if (!net || problem->options->prior || problem->decays || part + 1 >= 2 * net->depth)
         return INFINITY;
-    return 0.5F * logf(most_variance / (float)net->layers[part / 2].in);
+    const size_t fan = net->layers[part / 2].in;
+    return 0.5F * logf((net->images ? most_image_variance : most_table_variance) / (float)fan);
 }
 
 /* Moves log sds by their gradient, which lies in their variances' place, and restores those. */

@@ -60,7 +60,9 @@ def exchange(folder: Path, activation: str, norm: bool, classes: bool) -> tuple[
     data, run, state = folder / "data.csv", folder / "run.h5", folder / "state.safetensors"
     x, _ = write_data(data, classes)
     options = (*MODEL, "--activation", activation)
-    harness.sample(data, run, *options, "--sampler", "swa", *["--batch-norm"][:norm], "--epochs", 200)
+    harness.sample(
+        data, run, *options, "--sampler", "swa", *["--batch-norm"][:norm], "--epochs", 200
+    )
     harness.run("export", run, "-o", state)
     model = sequential(activation, norm, 3 if classes else 2)
     model.load_state_dict(load_file(state), strict=True)
@@ -82,7 +84,9 @@ def training_gap(folder: Path, optimiser: str, norm: bool) -> float:
     before = {name: p.detach().clone() for name, p in model.named_parameters()}
     save_file(model.state_dict(), state)
     harness.sample(
-        *(data, run, *MODEL, "--activation", "tanh", *["--batch-norm"][:norm], "--no-standardize"),
+        data,
+        run,
+        *(*MODEL, "--activation", "tanh", *["--batch-norm"][:norm], "--no-standardize"),
         *("--sampler", "sgd", "--optimizer", optimiser, "--learning-rate", RATE, "--batch", ROWS),
         *("--weight-decay", DECAY, "--warmup", 0, "--thin", STEPS, "--init-from", state),
     )

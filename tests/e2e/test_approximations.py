@@ -42,11 +42,23 @@ def test_optimizers_take_pytorchs_steps(optimizer):
     rate, momentum, decay = 0.02, 0.8, 0.1
     options = ["--optimizer", optimizer, "--learning-rate", rate, "--momentum", momentum]
     length = ["--warmup", 0, "--thin", 1, "--draws", 30, "--chains", 1, "--batch", 50]
-    sample("data.csv", "run.h5", *LINEAR, "--sampler", "sgd", *options, "--weight-decay", decay, *length)
+    sample(
+        "data.csv",
+        "run.h5",
+        *LINEAR,
+        "--sampler",
+        "sgd",
+        *options,
+        "--weight-decay",
+        decay,
+        *length,
+    )
     design, theta, first, second = np.column_stack([np.ones(50), standard(x)]), np.zeros(4), 0, 0
     for step, draw in enumerate(flat("run.h5")[:, 0], 1):
         residual, precision = design @ theta[:3] - standard(y), np.exp(-2 * theta[3])
-        gradient = np.append(precision * design.T @ residual / 50, 1 - precision * np.mean(residual**2))
+        gradient = np.append(
+            precision * design.T @ residual / 50, 1 - precision * np.mean(residual**2)
+        )
         pull = decay * np.append(theta[:3], 0)
         if optimizer == "adamw":
             theta = theta - rate * pull
@@ -92,7 +104,17 @@ def rates(*options):
     """The rate of each step that is averaged."""
     line()
     every = ["--warmup", 100, "--swa-start", 0.6, "--swa-every", 1, "--draws", 40, "--chains", 1]
-    sample("data.csv", "run.h5", *NETWORK, "--sampler", "swa", "--learning-rate", 0.01, *every, *options)
+    sample(
+        "data.csv",
+        "run.h5",
+        *NETWORK,
+        "--sampler",
+        "swa",
+        "--learning-rate",
+        0.01,
+        *every,
+        *options,
+    )
     return stored("run.h5", "sample_stats/step_size")[:, 0]
 
 
@@ -107,7 +129,12 @@ def test_swa_follows_its_rates():
 def test_swa_starts_at_an_epoch():
     line()
     options = ["--epochs", 10, "--batch", 20, "--swa-start", 7, "--swa-every", 1, "--chains", 1]
-    assert stored(sample("data.csv", "run.h5", *NETWORK, "--sampler", "swa", *options), "moments/count") == 30
+    assert (
+        stored(
+            sample("data.csv", "run.h5", *NETWORK, "--sampler", "swa", *options), "moments/count"
+        )
+        == 30
+    )
 
 
 def mean_field(design, y, prior_precisions):
@@ -116,7 +143,10 @@ def mean_field(design, y, prior_precisions):
     precision = 1 / y.var()
     for _ in range(200):
         posterior = precision * gram + np.diag(prior_precisions)
-        means, variances = np.linalg.solve(posterior, precision * design.T @ y), 1 / np.diag(posterior)
+        means, variances = (
+            np.linalg.solve(posterior, precision * design.T @ y),
+            1 / np.diag(posterior),
+        )
         precision = (rows - 1) / (np.sum((y - design @ means) ** 2) + variances @ np.diag(gram))
     return means, np.sqrt(variances), np.sqrt(np.diag(np.linalg.inv(posterior)))
 
@@ -165,7 +195,9 @@ def test_vi_leaves_a_weight_that_meets_no_data_at_its_prior():
 def test_a_dropout_draw_is_one_mask():
     line()
     options = ["--model", "mlp:30,20", "--dropout-rate", 0.25, "--warmup", 50, "--draws", 400]
-    found = blocks(sample("data.csv", "run.h5", *NETWORK, "--sampler", "dropout", *options, "--chains", 1))
+    found = blocks(
+        sample("data.csv", "run.h5", *NETWORK, "--sampler", "dropout", *options, "--chains", 1)
+    )
     assert all(np.ptp(found[name], axis=0).max() == 0 for name in ("w1", "b1", "b2", "b3"))
     for weights in (found["w2"][:, 0], found["w3"][:, 0]):
         kept = np.any(weights != 0, axis=1)

@@ -126,7 +126,9 @@ def test_weights_carry_over_to_other_data_in_another_order(start, more):
     table("other.csv", seed=5, shift=30)
     rows = [row.split(",") for row in Path("other.csv").read_text().splitlines()]
     Path("other.csv").write_text("".join(",".join(row[::-1]) + "\n" for row in rows))
-    after = predictions(sample("other.csv", "run.h5", *STILL, *model, "--init-from", start), "data.csv")
+    after = predictions(
+        sample("other.csv", "run.h5", *STILL, *model, "--init-from", start), "data.csv"
+    )
     assert after["mean"] == pytest.approx(before["mean"], rel=1e-5)
     assert after["sd"] == pytest.approx(before["sd"], rel=1e-3)
 
