@@ -17,6 +17,7 @@ enum {
     MOST_ENTRIES = 2100000,
     MOST_STARTS = 24,
     MOST_CHEAP_STARTS = 100,
+    MOST_EXTENSION = 8,
     PLANES = 5,
     MOST_ROUNDS = 60,
     WIDTH_SAMPLES = 32,
@@ -82,7 +83,7 @@ static sgmc_gaussian *next_mode(search *s) {
 }
 
 static bool begin_at_start(search *s, size_t attempt, sgmc_gaussian *g) {
-    if (!g || !sgmc_start_choose(&s->a, attempt, s->count ? s->modes[0].center : NULL, g->center))
+    if (!g || !sgmc_start_choose(&s->a, attempt, s->count ? s->modes : NULL, g->center))
         return false;
     sgmc_curvature_scale(&s->a, g->center);
     return sgmc_gaussian_begin(&s->a, g);
@@ -169,10 +170,13 @@ static void try_starts(search *s) {
     const size_t starts =
         SGMC_MAX(afford(starts_work, 10 * round_work(a), 1, MOST_STARTS),
                  afford(starts_work / 50, 10 * round_work(a), 1, MOST_CHEAP_STARTS));
-    for (size_t attempt = 0; attempt < starts; attempt++) {
+    /* A start that finds a better mode shows that the search is hard, and earns it more. */
+    for (size_t attempt = 0, end = starts; attempt < end; attempt++) {
         if (attempt && !begin_at_start(s, attempt, next_mode(s)))
             continue;
         refine(a, &s->modes[s->count]);
+        if (s->count && s->modes[s->count].cost < s->modes[0].cost - negligible)
+            end = SGMC_MIN(attempt + 2 * starts, MOST_EXTENSION * starts);
         prune(s, s->modes[s->count++].center);
     }
 }
@@ -327,7 +331,8 @@ sgmc_status sgmc_approximation_create(sgmc_instance *instance, const sgmc_option
     double **vectors[] = {&a->signs, &a->offsets,  &a->bases,  &a->scratch, &a->unit,
                           &a->steps, &a->gradient, &a->change, &a->x};
     for (size_t i = 0; i < SGMC_COUNT(vectors); i++)
-        *vectors[i] = SGMC_TAKE(&a->pool, double, (i < 2 ? SGMC_MANY_PAIRS : 2) * size);
+        *vectors[i] = SGMC_TAKE(&a->pool, double,
+                                (i < 2 ? SGMC_MANY_PAIRS : 2) * instance->constraints.count);
     const sgmc_status status =
         a->pool.failed ? SGMC_OUT_OF_MEMORY(error) : approximate(&s, options, result, error);
     if (status == SGMC_OK && result->mode_count > 1)

@@ -67,8 +67,8 @@ double sgmc_gaussian_find_pass(sgmc_approximator *a, const sgmc_gaussian *from, 
                                double share);
 
 /* starts.c. Puts a point of finite energy in x, or returns false. Attempts count from 0, and some
- * vary `best`, the center of the best Gaussian so far, if it is not null. */
-bool sgmc_start_choose(sgmc_approximator *a, size_t attempt, const double *best, double *x);
+ * vary `best`, the best Gaussian so far, if it is not null. */
+bool sgmc_start_choose(sgmc_approximator *a, size_t attempt, const sgmc_gaussian *best, double *x);
 
 /* expansion.c. Fills the result from `energy` on, given the rest. */
 void sgmc_expansion_create(sgmc_approximator *a, sgmc_approximation *result);

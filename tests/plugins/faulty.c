@@ -29,7 +29,7 @@ static int has(const sgmc_plugin_context *c, const char *fault) {
 static void create(sgmc_plugin_context *c) {
     model *m = c->state;
     m->fault = c->text_argument(c, "fault", "");
-    m->y = c->numbers(c, "y");
+    m->y = c->numbers(c, c->text_argument(c, "column", "y"));
     c->argument(c, "number", 0);
     c->declare(c, &(sgmc_plugin_block){.name = "mu", .length = 2});
     c->declare(c, &(sgmc_plugin_block){.name = has(c, "twice") ? "mu" : "sigma",
