@@ -15,6 +15,7 @@ enum {
     ALWAYS_DENSE = 48, /* coordinates: too few to look for a pattern */
     MOST_PATTERNED = 20000,
     MOST_ENTRIES = 2100000,
+    FEW_STARTS = 4,
     MOST_STARTS = 24,
     MOST_CHEAP_STARTS = 100,
     MOST_EXTENSION = 8,
@@ -23,7 +24,7 @@ enum {
     WIDTH_SAMPLES = 32,
 };
 /* Budgets, in multiply-adds. */
-static const double cheap_round = 5e5, starts_work = 3e9, pattern_work = 5e10, rounds_work = 2e11;
+static const double cheap_round = 2e5, starts_work = 3e9, pattern_work = 5e10, rounds_work = 2e11;
 /* A mode is dropped if its mass is this many nats below the heaviest's. */
 static const double negligible = 10;
 
@@ -40,7 +41,7 @@ static void use_rows(sgmc_approximator *a, size_t stride) {
 
 static double round_work(const sgmc_approximator *a) {
     const double entries = (double)sgmc_band_entries(&a->band);
-    return 2 * (double)(a->pairs * (sgmc_curvature_colours(a) + 10)) * a->work +
+    return 2 * (double)(a->pairs * (sgmc_curvature_colours(a) + 20)) * a->work +
            entries * (100 + entries / (double)a->size);
 }
 
@@ -48,8 +49,8 @@ static size_t afford(double budget, double each, size_t least, size_t most) {
     return (size_t)fmin(fmax(budget / each, (double)least), (double)most);
 }
 
-static void refine(sgmc_approximator *a, sgmc_gaussian *g) {
-    sgmc_gaussian_refine(a, g, afford(rounds_work, round_work(a), 4, MOST_ROUNDS));
+static void refine(sgmc_approximator *a, sgmc_gaussian *g, double rival) {
+    sgmc_gaussian_refine(a, g, afford(rounds_work, round_work(a), 4, MOST_ROUNDS), rival);
 }
 
 /* Each coordinate's have a mean square of 1, so with one pair they are signs indeed. */
@@ -96,7 +97,7 @@ static bool begin_with_pattern(search *s) {
     use_band(s, sgmc_band_create(a->size, a->size, &a->pool), true);
     if (!begin_at_start(s, 0, next_mode(s)))
         return false;
-    sgmc_gaussian_refine(a, &s->modes[0], 8);
+    sgmc_gaussian_refine(a, &s->modes[0], 8, INFINITY);
     if (a->size > MOST_PATTERNED || (double)a->size * a->work > pattern_work)
         return true;
     /* Links that few rows make need more rows to be seen. */
@@ -171,10 +172,11 @@ static void try_starts(search *s) {
         SGMC_MAX(afford(starts_work, 10 * round_work(a), 1, MOST_STARTS),
                  afford(starts_work / 50, 10 * round_work(a), 1, MOST_CHEAP_STARTS));
     /* A start that finds a better mode shows that the search is hard, and earns it more. */
-    for (size_t attempt = 0, end = starts; attempt < end; attempt++) {
+    for (size_t attempt = 0, end = a->size <= ALWAYS_DENSE ? starts : SGMC_MIN(starts, FEW_STARTS);
+         attempt < end; attempt++) {
         if (attempt && !begin_at_start(s, attempt, next_mode(s)))
             continue;
-        refine(a, &s->modes[s->count]);
+        refine(a, &s->modes[s->count], s->count ? s->modes[0].cost + negligible : INFINITY);
         if (s->count && s->modes[s->count].cost < s->modes[0].cost - negligible)
             end = SGMC_MIN(attempt + 2 * starts, MOST_EXTENSION * starts);
         prune(s, s->modes[s->count++].center);
@@ -198,7 +200,7 @@ static void find_modes(search *s, bool prior_only) {
         draw_signs(a);
         for (size_t i = 0; i < s->count; i++)
             if (sgmc_gaussian_carry(a, &s->modes[i], (double)before / (double)a->terms.stride))
-                refine(a, &s->modes[i]);
+                refine(a, &s->modes[i], INFINITY);
         prune(s, NULL);
     }
     /* What suits a sample may be impossible under some other row. */

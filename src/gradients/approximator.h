@@ -59,7 +59,9 @@ sgmc_gaussian sgmc_gaussian_create(sgmc_approximator *a);
 bool sgmc_gaussian_begin(sgmc_approximator *a, sgmc_gaussian *gaussian);
 /* Readies it for terms with `growth` times the rows. False likewise. */
 bool sgmc_gaussian_carry(sgmc_approximator *a, sgmc_gaussian *gaussian, double growth);
-void sgmc_gaussian_refine(sgmc_approximator *a, sgmc_gaussian *gaussian, size_t most_rounds);
+/* Stops early if its cost shows no sign of falling below `rival`. */
+void sgmc_gaussian_refine(sgmc_approximator *a, sgmc_gaussian *gaussian, size_t most_rounds,
+                          double rival);
 
 /* The least energy that a descent finds on a plane between a Gaussian's center and `to`, which
  * every path from one to the other must cross. `share` says how far along it is. */

@@ -5,10 +5,10 @@
 
 #include "data/shards.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
-static const double reach = 0x1p-10;
 /* Beyond this share of the rows, a control variate costs more than all of them. */
 static const double most_share = 0.3;
 
@@ -29,6 +29,7 @@ struct sgmc_density_estimator {
     /* The batch at the center, for the key and size that these name. */
     uint64_t built_key;
     size_t built_batch;
+    double reach; /* of the difference, as a share of the move */
     double center_energy, *center_gradient;
     double *move, *bend, *near, *scratch;
 };
@@ -37,8 +38,18 @@ static size_t most_rows(const sgmc_data *data) {
     return (size_t)(most_share * (double)data->rows);
 }
 
+/* As short as rounding allows: a hierarchical model's third derivative grows with its size, and
+ * the share of it that a difference takes in makes the gradient disagree with the energy. */
+static double choose_reach(const sgmc_approximation *fit) {
+    double digits = 1e3;
+    for (size_t i = 0; i < fit->band.size; i++)
+        digits = fmax(digits, fabs(fit->centers[i]) / fit->unit[i]);
+    return fmin(4 * sqrt(DBL_EPSILON * digits), 0.01);
+}
+
 static void prepare_control_variate(sgmc_density_estimator *e, sgmc_pool *pool) {
     const size_t size = e->landscape->size, count = e->fit->heavy_count;
+    e->reach = choose_reach(e->fit);
     size_t *heavy = SGMC_TAKE(pool, size_t, count);
     e->places = SGMC_TAKE(pool, size_t, SGMC_MAX(e->kept.batch, most_rows(e->data)));
     double **vectors[] = {&e->center_gradient, &e->move, &e->bend, &e->near, &e->scratch};
@@ -129,13 +140,13 @@ static void build_control_variate(sgmc_density_estimator *e) {
 static double find_bend(sgmc_density_estimator *e) {
     const size_t size = e->landscape->size;
     for (size_t i = 0; i < size; i++)
-        e->scratch[i] = e->fit->centers[i] + reach * e->move[i];
+        e->scratch[i] = e->fit->centers[i] + e->reach * e->move[i];
     e->terms.bare = true;
     const double energy = sgmc_landscape_evaluate(e->landscape, e->scratch, &e->terms, e->near);
     memcpy(e->bend, e->move, size * sizeof(double));
     sgmc_band_apply(&e->fit->band, e->fit->hessian, SGMC_BAND_SYMMETRIC_TIMES, e->bend, e->scratch);
     for (size_t i = 0; i < size; i++)
-        e->bend[i] -= (e->near[i] - e->center_gradient[i]) / reach;
+        e->bend[i] -= (e->near[i] - e->center_gradient[i]) / e->reach;
     return isfinite(energy) ? 0 : energy;
 }
 

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+/* After so many rounds, a Gaussian is given up unless so many more at its pace would do. */
+enum { PATIENCE = 3, HORIZON = 20 };
 enum { SHRINKINGS = 30, DAMPINGS = 7, LEAST_ITERATIONS = 30, LINE_SEARCHES = 60, LBFGS_LANES = 16 };
 static const double fine_reach = 0x1p-10, coarse_reach = 1;
 /* The old precision's least share in the new, which limits how fast an sd grows. */
@@ -178,18 +180,29 @@ static bool measure(sgmc_approximator *a, const sgmc_gaussian *g) {
            sgmc_curvature_measure(a, g->center, coarse_reach, a->hessian, &secant);
 }
 
+/* More and more of the old precision; and last, for a Hessian too far from definite for that to be
+ * of use, the sizes of its diagonal. */
+static void propose_precision(sgmc_approximator *a, const sgmc_gaussian *g, int attempt) {
+    const double damping = least_damping * pow(6, attempt);
+    double *precision = a->trial.precision;
+    for (size_t i = 0; i < sgmc_band_entries(&a->band); i++)
+        precision[i] =
+            attempt < DAMPINGS ? (a->hessian[i] + damping * g->precision[i]) / (1 + damping) : 0;
+    for (size_t i = 0; i < a->size && attempt == DAMPINGS; i++) {
+        const size_t at = sgmc_band_row(&a->band, i) + i;
+        precision[at] = fabs(a->hessian[at]) + least_damping * g->precision[at];
+    }
+}
+
 /* Takes as much of the Hessian as does no clear harm. Returns the largest change in a log scale. */
 static double move_precision(sgmc_approximator *a, sgmc_gaussian *g) {
-    const size_t entries = sgmc_band_entries(&a->band);
     /* So few points judge a cost only roughly. */
     const double allowed = g->cost + 1 + 0.5 * sqrt((double)a->size) + 1e-13 * fabs(g->cost);
     sgmc_gaussian *trial = &a->trial;
     if (!measure(a, g))
         return 0;
-    for (int tries = 0; tries < DAMPINGS; tries++) {
-        const double damping = least_damping * pow(6, tries);
-        for (size_t i = 0; i < entries; i++)
-            trial->precision[i] = (a->hessian[i] + damping * g->precision[i]) / (1 + damping);
+    for (int attempt = 0; attempt <= DAMPINGS; attempt++) {
+        propose_precision(a, g, attempt);
         if (!complete(a, trial, g->center) || trial->cost > allowed)
             continue;
         double change = 0;
@@ -206,11 +219,14 @@ static double move_precision(sgmc_approximator *a, sgmc_gaussian *g) {
     return 0;
 }
 
-void sgmc_gaussian_refine(sgmc_approximator *a, sgmc_gaussian *g, size_t most_rounds) {
+void sgmc_gaussian_refine(sgmc_approximator *a, sgmc_gaussian *g, size_t most_rounds,
+                          double rival) {
     for (size_t round = 0, idle = 0; round < most_rounds && idle < 3; round++) {
         const double at_first = g->cost, rescaling = move_precision(a, g), rescaled = g->cost;
         move_center(a, g);
         if (rescaling < 0.5 && rescaled - g->cost < 0.1 + 1e-3 * (double)a->size)
+            return;
+        if (round >= PATIENCE && g->cost - HORIZON * (at_first - g->cost) > rival)
             return;
         idle += at_first - g->cost < 0.1;
     }

@@ -58,8 +58,8 @@ typedef struct {
     double energy_base, energy_sum, energy_squares, energy_jumps;
     size_t window, noise_count;
     /* On an irregular posterior: it has proved so close to Gaussian that orbits would be a waste;
-     * some coordinate is far from that. */
-    bool gaussian, rough;
+     * it is far from that, and cheap enough for some orbits to take short steps. */
+    bool gaussian, cautious;
 } state;
 
 static bool is_irregular(const sgmc_walker *w) {
@@ -212,7 +212,7 @@ static outcome run_orbit(sgmc_walker *w, const state *s) {
     w->step_size = s->step_size * (0.9 + 0.2 * sgmc_random_uniform(&w->random));
     /* Steps at the edge of stability seldom split alike both ways, which could hold a chain fast.
      */
-    if (s->rough && sgmc_random_uniform(&w->random) < cautious_share)
+    if (s->cautious && sgmc_random_uniform(&w->random) < cautious_share)
         w->step_size *= pow(8, -sgmc_random_uniform(&w->random));
     sgmc_orbit orbit = {v[CENTER],
                         v[SCALE],
@@ -275,7 +275,7 @@ static void update_metric(sgmc_walker *w, state *s) {
 static void update_orbit_metric(sgmc_walker *w, state *s) {
     float **v = w->vectors;
     double mean_stretch = 0;
-    s->rough = false;
+    bool rough = false;
     for (size_t i = 0; i < w->target->size; i++) {
         const double spread = variance_of(v[SUM][i], v[SUM_SQUARES][i], s->count);
         const double forces = variance_of(v[SUM_GRADIENT][i], v[SUM_GRADIENT_SQUARES][i], s->count);
@@ -288,11 +288,12 @@ static void update_orbit_metric(sgmc_walker *w, state *s) {
             (float)((v[SUM][i] - v[TURNING][i] * variance * v[SUM_GRADIENT][i]) / s->count);
         v[SCALE][i] = (float)sqrt(variance);
         mean_stretch += stretch / (double)w->target->size;
-        s->rough |= v[TURNING][i] == 0;
+        rough |= v[TURNING][i] == 0;
     }
     const double orbit_work = USUAL_LEAPS * gradient_work(w->target->problem, w->target->batch);
-    s->gaussian = !s->rough && mean_stretch < most_gaussian_stretch && w->tally.divergent == 0 &&
-                  USUAL_THIN * USUAL_DRAWS * orbit_work > spare_work;
+    const bool dear = USUAL_THIN * USUAL_DRAWS * orbit_work > spare_work;
+    s->gaussian = dear && !rough && mean_stretch < most_gaussian_stretch && w->tally.divergent == 0;
+    s->cautious = !dear && rough;
 }
 
 static double steps_to_forget(double correlation, double goal) {

@@ -23,7 +23,7 @@ CASES: dict[str, Callable[[Path], cases.Case]] = {
     "centred-funnel": partial(cases.hierarchy, groups=20, rows=40, tau=0.3, centred=True),
     "centred-wide": partial(cases.hierarchy, groups=3000, rows=9000, tau=1, centred=True),
     "centred-tall": partial(cases.hierarchy, groups=1000, rows=1_000_000, tau=1, centred=True),
-    "scaled-tall": partial(cases.hierarchy, groups=300, rows=300_000, tau=5, centred=False),
+    "scaled-tall": partial(cases.hierarchy, groups=1000, rows=1_000_000, tau=0.4, centred=False),
     "scaled-weak": partial(cases.hierarchy, groups=200, rows=600, tau=0.1, centred=False),
     "mixture-far": partial(cases.components, count=4, rows=400, center=2000, scale=30),
     "mixture-tall": partial(cases.components, count=3, rows=200_000, center=0, scale=0.01),
