@@ -8,8 +8,8 @@
 #include <string.h>
 
 static const cli_command *const commands[] = {
-    &cli_sample,  &cli_resume, &cli_summary, &cli_predict, &cli_evaluate,
-    &cli_compare, &cli_export, &cli_merge,   NULL,
+    &cli_sample,  &cli_resume, &cli_summary, &cli_predict,     &cli_evaluate,
+    &cli_compare, &cli_export, &cli_merge,   &cli_check_model, NULL,
 };
 
 static void print_note(void *context, const char *text) {
