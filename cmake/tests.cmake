@@ -22,3 +22,8 @@ foreach(suite IN LISTS suites)
   add_dependencies(${name} example_plugins test_plugins)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# The benchmarks compile these themselves. This gives the linter their flags.
+file(GLOB bench_sources CONFIGURE_DEPENDS tests/bench/*.c)
+add_library(bench_sources OBJECT EXCLUDE_FROM_ALL ${bench_sources})
+target_link_libraries(bench_sources PRIVATE sgmc_dependencies)

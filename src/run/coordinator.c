@@ -212,7 +212,7 @@ sgmc_status sgmc_coordinator_finish(sgmc_coordinator *c, sgmc_error *error) {
         *error = c->error;
         return c->status;
     }
-    SGMC_TRY(sgmc_writer_commit(c->writer, error));
+    SGMC_TRY(sgmc_writer_commit_all(c->writer, error));
     const sgmc_progress progress = find_progress(c);
     for (size_t i = 0; i < c->plan->header.chains; i++)
         if (!sgmc_writer_standing(c->writer, i).finished)

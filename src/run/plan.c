@@ -180,7 +180,8 @@ static sgmc_status fit_problem(sgmc_team *team, sgmc_problem *problem,
 
 /* The options as given, with what the run chose for the main ones. */
 static json_t *resolved_options(const sgmc_plan *plan) {
-    static const char *const frames[] = {"none", "none", "diagonal", "dense"};
+    static const char *const frames[] = {"none", "none", "diagonal",
+                                         "dense", [SGMC_FRAME_EXPANDED] = "none"};
     const sgmc_problem *problem = &plan->problem;
     const sgmc_schedule *schedule = &plan->recipe.schedule;
     json_t *json = json_pack(

@@ -280,6 +280,15 @@ sgmc_status sgmc_writer_commit(sgmc_writer *writer, sgmc_error *error) {
     return sgmc_disk_check(&file->disk, error);
 }
 
+sgmc_status sgmc_writer_commit_all(sgmc_writer *writer, sgmc_error *error) {
+    const size_t chains = writer->file->header.chains;
+    for (size_t chain = 0; chain < chains; chain++)
+        writer->pending |= writer->chains[chain].fresh;
+    for (size_t chain = 0; chain < chains; chain++)
+        writer->chains[chain].fresh = writer->pending;
+    return sgmc_writer_commit(writer, error);
+}
+
 void sgmc_writer_destroy(sgmc_writer *writer) {
     if (!writer)
         return;

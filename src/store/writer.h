@@ -50,6 +50,9 @@ sgmc_status sgmc_writer_put_report(sgmc_writer *writer, size_t chain,
  */
 sgmc_status sgmc_writer_commit(sgmc_writer *writer, sgmc_error *error);
 
+/* A commit that pools the moments however few of them are new: the last before a run stops. */
+sgmc_status sgmc_writer_commit_all(sgmc_writer *writer, sgmc_error *error);
+
 /* Closes the file, without a commit, and gives up the lock. Accepts null. */
 void sgmc_writer_destroy(sgmc_writer *writer);
 

@@ -34,12 +34,12 @@ def structure(path: Path) -> list[int]:
     used[1:] |= used[:-1].copy()
 
     def visit(_: str, item: object) -> None:
-        if isinstance(item, h5py.Dataset) and item.dtype.kind != "O" and not item.chunks:
+        if not isinstance(item, h5py.Dataset) or item.dtype.kind == "O":
+            return
+        if not item.chunks:
             start = item.id.get_offset()
             used[start : start + item.id.get_storage_size()] = False
-        for i in range(
-            item.id.get_num_chunks() if isinstance(item, h5py.Dataset) and item.chunks else 0
-        ):
+        for i in range(item.id.get_num_chunks() if item.chunks else 0):
             chunk = item.id.get_chunk_info(i)
             used[chunk.byte_offset : chunk.byte_offset + chunk.size] = False
 

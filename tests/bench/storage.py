@@ -79,7 +79,7 @@ def draw_bytes(run: Path) -> int:
 
 
 def message_cost(folder: Path, layers: list[int], draws: int) -> tuple[float, float]:
-    """The megabytes of a message, and the CPU seconds of a coordinator that gets a stream of them."""
+    """The megabytes of a message, and the CPU seconds that the coordinator spends on each."""
     words = [*network(folder, layers), "--sampler", "sgld", "--step-size", 1e-9, "--batch", 1]
     words += ["--warmup", 0, "--thin", 1, "--draws", draws]
     seconds = while_sampling(words, 2, cpu_seconds)
@@ -103,7 +103,7 @@ def coordinator(report: Report, folder: Path) -> None:
     report.table("The coordinator's cost", "µs a message", "µs a MB, CPU", "µs a MB, syncing")
     report.row(1e6 * per_message, 1e6 * per_megabyte, 1e6 * syncing)
     report.table(
-        f"Projection, at a draw every {STEPS_A_DRAW} steps and a checkpoint every {CHECKPOINT_SECONDS} s",
+        f"Projection: a draw every {STEPS_A_DRAW} steps, a checkpoint every {CHECKPOINT_SECONDS} s",
         *("layers", "µs a step", "draw, MB", "checkpoint, MB", "workers a coordinator"),
     )
     for layers, batch in NETS:

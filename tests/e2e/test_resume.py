@@ -50,8 +50,10 @@ def has_draws():
 @pytest.mark.parametrize(
     "options",
     [
-        "--model linear --draws 3000 --chains 3",
-        "--model mlp:150,150 --epochs 40 --draws 12 --chains 2",
+        pytest.param("--model linear --draws 3000 --chains 3", marks=pytest.mark.slow),
+        pytest.param(
+            "--model mlp:150,150 --epochs 40 --draws 12 --chains 2", marks=pytest.mark.slow
+        ),
         "--model mlp:150,150 --sampler swag --epochs 40 --draws 5 --swag-rank 3 --chains 2",
     ],
 )
@@ -72,7 +74,7 @@ def test_a_run_in_pieces_on_changing_ranks_equals_a_whole_one(options):
     [
         (None, None, signal.SIGINT),
         (None, None, signal.SIGTERM),
-        (3, None, signal.SIGUSR1),
+        pytest.param(3, None, signal.SIGUSR1, marks=pytest.mark.slow),
         pytest.param(3, 2, signal.SIGTERM, marks=pytest.mark.slow),
         pytest.param(3, 0, signal.SIGINT, marks=pytest.mark.slow),
     ],

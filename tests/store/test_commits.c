@@ -222,7 +222,24 @@ START_TEST(a_damaged_checkpoint_gives_way_to_the_older) {
 }
 END_TEST
 
+START_TEST(the_last_commit_pools_a_checkpoint_that_came_alone) {
+    describe(STATE_WORDS);
+    assert_ok(sgmc_writer_create("run.h5", true, &plan.header, &writer, &error));
+    assert_ok(continue_to(1));
+    stored_put(writer, &plan.header, 0, 1, 2);
+    assert_ok(put_checkpoint(0, 3));
+    assert_ok(sgmc_writer_commit(writer, &error));
+    assert_ok(sgmc_writer_commit_all(writer, &error));
+    sgmc_writer_destroy(writer);
+    sgmc_file file = {0};
+    assert_ok(sgmc_file_open(&file, "run.h5", false, &error));
+    ck_assert_uint_eq(sgmc_file_get_whole(&file, SGMC_FIXED_POOLED_COUNT, 0), 3 + 1);
+    sgmc_file_close(&file);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_last_commit_pools_a_checkpoint_that_came_alone);
     tcase_add_test(tests, a_kill_before_any_page_of_any_write_leaves_a_whole_file);
     tcase_add_test(tests, extents_that_fill_several_pages_grow_in_order);
     tcase_add_test(tests, a_write_that_fails_is_reported_and_the_run_goes_on_later);
