@@ -190,3 +190,7 @@ void sgmc_descent_step(sgmc_walker *w, double factor) {
     w->energy = w->target->methods->evaluate(w->target, w->position, 1, sgmc_descent_sink, w);
     sgmc_walker_hold_late(w, w->vectors[VELOCITY]);
 }
+
+void sgmc_descent_scheduled_step(sgmc_walker *w) {
+    sgmc_descent_step(w, sgmc_descent_factor(w));
+}

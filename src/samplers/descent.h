@@ -36,8 +36,10 @@ double sgmc_descent_factor(const sgmc_walker *walker);
 
 /* Takes a step on a new batch, at `factor` times the rate. */
 void sgmc_descent_step(sgmc_walker *walker, double factor);
+/* The same at the schedule's factor. */
+void sgmc_descent_scheduled_step(sgmc_walker *walker);
 
-/* The parts of that, for a method that has a gradient of its own. */
+/* The parts of a step, for a method that has a gradient of its own. */
 
 /* Sets the walker's step size and draws a batch. */
 void sgmc_descent_begin(sgmc_walker *walker, double factor);

@@ -20,10 +20,6 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
                                    SGMC_SCHEDULE_CYCLICAL, error);
 }
 
-static void step(sgmc_walker *w) {
-    sgmc_descent_step(w, sgmc_descent_factor(w));
-}
-
 /* After the last step the optimiser's first vector is free, and keeps the weights. */
 static void draw(sgmc_walker *w) {
     const sgmc_problem *problem = w->target->problem;
@@ -50,6 +46,6 @@ const sgmc_sampler_kind sgmc_dropout = {
     .traits = SGMC_DESCENT_TRAITS | SGMC_HAS_DROPOUT | SGMC_HAS_BATCH_NORM,
     .state_size = sizeof(sgmc_descent),
     .plan = plan,
-    .step = step,
+    .step = sgmc_descent_scheduled_step,
     .draw = draw,
 };

@@ -18,15 +18,11 @@ static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *
                               sgmc_descent_budget(problem, recipe), error);
 }
 
-static void step(sgmc_walker *w) {
-    sgmc_descent_step(w, sgmc_descent_factor(w));
-}
-
 const sgmc_sampler_kind sgmc_sgd = {
     .name = "sgd",
     .summary = "the iterates of SGD; with --draws 1, a deep ensemble",
     .traits = SGMC_DESCENT_TRAITS | SGMC_HAS_THINNING | SGMC_HAS_BATCH_NORM,
     .state_size = sizeof(sgmc_descent),
     .plan = plan,
-    .step = step,
+    .step = sgmc_descent_scheduled_step,
 };
