@@ -61,6 +61,7 @@ class Cluster:
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
             "OMPI_MCA_hwloc_base_binding_policy": "none",
+            "OMPI_MCA_oob_tcp_if_include": "lo",
         }
 
     def call(self, *words: object, check: bool = True) -> str:

@@ -57,7 +57,7 @@ def interrupt(report: Report, cluster: Cluster, options: list[object]) -> None:
         report.row(
             "warned of its time limit, it requeues", first, verdict("requeueing" in log.read_text())
         )
-        cluster.wait_until(lambda: draws("run.h5") > first)
+        cluster.wait_until(lambda: draws("run.h5") > first or has_restarted(2))
         cluster.submit("--partition", "urgent", "-n", CPUS, "--wrap", "true")
         cluster.wait_until(lambda: has_restarted(2))
         report.row(
