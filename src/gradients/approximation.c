@@ -15,7 +15,8 @@ enum {
     ALWAYS_DENSE = 48, /* coordinates: too few to look for a pattern */
     MOST_PATTERNED = 20000,
     MOST_ENTRIES = 2100000,
-    FEW_STARTS = 4,
+    FEWEST_STARTS = 4,
+    FEW_STARTS = 10,
     MOST_STARTS = 24,
     MOST_CHEAP_STARTS = 100,
     MOST_EXTENSION = 8,
@@ -168,18 +169,22 @@ static void try_starts(search *s) {
         use_band(s, sgmc_band_create(a->size, 0, &a->pool), false);
     if (!(a->size <= ALWAYS_DENSE ? begin_at_start(s, 0, next_mode(s)) : begin_with_pattern(s)))
         return;
-    const size_t starts =
-        SGMC_MAX(afford(starts_work, 10 * round_work(a), 1, MOST_STARTS),
-                 afford(starts_work / 50, 10 * round_work(a), 1, MOST_CHEAP_STARTS));
-    /* A start that finds a better mode shows that the search is hard, and earns it more. */
-    for (size_t attempt = 0, end = a->size <= ALWAYS_DENSE ? starts : SGMC_MIN(starts, FEW_STARTS);
-         attempt < end; attempt++) {
+    const double each = 10 * round_work(a);
+    const size_t starts = afford(starts_work, each, 1, MOST_STARTS);
+    size_t end = SGMC_MAX(SGMC_MIN(starts, a->size <= ALWAYS_DENSE ? FEW_STARTS : FEWEST_STARTS),
+                          afford(starts_work / 50, each, 1, MOST_CHEAP_STARTS));
+    for (size_t attempt = 0; attempt < end; attempt++) {
         if (attempt && !begin_at_start(s, attempt, next_mode(s)))
             continue;
-        refine(a, &s->modes[s->count], s->count ? s->modes[0].cost + negligible : INFINITY);
-        if (s->count && s->modes[s->count].cost < s->modes[0].cost - negligible)
-            end = SGMC_MIN(attempt + 2 * starts, MOST_EXTENSION * starts);
-        prune(s, s->modes[s->count++].center);
+        sgmc_gaussian *g = &s->modes[s->count];
+        const double best = s->count ? s->modes[0].cost : INFINITY;
+        refine(a, g, best + negligible);
+        /* A start that ends elsewhere shows that the search is hard, and earns it more. */
+        if (s->count++ && g->cost < best - negligible)
+            end = SGMC_MAX(end, SGMC_MIN(attempt + 2 * starts, MOST_EXTENSION * starts));
+        else if (g->cost > best + negligible && a->size <= ALWAYS_DENSE)
+            end = SGMC_MAX(end, starts);
+        prune(s, g->center);
     }
 }
 

@@ -284,9 +284,9 @@ def test_ranks_and_resuming_change_no_draw(scratch):
 def test_ranks_that_share_a_chain_get_the_same_posterior():
     y = np.sort(np.random.default_rng(5).normal(2, 3, 8000))
     data = write_table("sorted.csv", {"y": y})
-    options = ("--model", FAULTY, "--chains", 1, "--ranks-per-chain", 2, "--warmup", 200)
-    sample(data, "run.h5", *options, "--draws", 600, "--thin", 1, "--seed", 1, ranks=2)
+    options = ("--model", FAULTY, "--chains", 1, "--ranks-per-chain", 2, "--warmup", 100)
+    sample(data, "run.h5", *options, "--draws", 800, "--thin", 1, "--seed", 1, ranks=2)
     for name, mean, sd in ("total", y.mean(), 3 / 8000**0.5), ("sigma", y.std(), 3 / 16000**0.5):
         draws = draws_of("run.h5", name)
         assert draws.mean() == pytest.approx(mean, abs=0.25 * sd)
-        assert draws.std() == pytest.approx(sd, rel=0.2)
+        assert draws.std() == pytest.approx(sd, rel=0.17)
