@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special, stats
 
 import harness
@@ -40,7 +41,7 @@ def shape(folder: Path, name: str, size: int = 1) -> Case:
     """A shape of tests/plugins/shapes.c, with the coordinates whose moments are finite and tame."""
     scales = 10.0 ** (np.arange(size) % 5 * 4 - 8)
     cut = stats.truncnorm(1, np.inf)
-    means, sds = {
+    known: dict[str, tuple[ArrayLike, ArrayLike]] = {
         "funnel": ([0], [3]),
         "banana": ([0, 1], [1, np.sqrt(2.01)]),
         "scaled": (1000 * scales, scales),
@@ -48,11 +49,12 @@ def shape(folder: Path, name: str, size: int = 1) -> Case:
         "bimodal": ([0.6] * size, [np.sqrt(0.3 * 25.04 + 0.7 * 9.25 - 0.36)] * size),
         "laplace": ([7] * size, [50 * np.sqrt(2)] * size),
         "wall": ([cut.mean()] * size, [cut.std()] * size),
-    }[name]
+    }
+    means, sds = map(np.asarray, known[name])
     options: list[object] = ["--model", built("shapes"), "--model-arg", f"shape={name}"]
     options += [] if name == "banana" else ["--model-arg", f"size={size}"]
     names = [f"x[{i + 1}]" for i in range(len(means))]
-    return Case(one_row(folder), options, names, Moments(np.array(means), np.array(sds)))
+    return Case(one_row(folder), options, names, Moments(means, sds))
 
 
 def hierarchy(folder: Path, groups: int, rows: int, tau: float, centred: bool) -> Case:

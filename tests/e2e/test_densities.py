@@ -122,7 +122,9 @@ def test_dirichlet_from_counts(sampler):
     with h5py.File("run.h5") as file:
         p = file["posterior/p"][()].reshape(-1, 5)
     rows = np.loadtxt(data, delimiter=",", skiprows=1)
-    each = [special.gammaln(r.sum() + 1) - special.gammaln(r + 1).sum() + np.log(p) @ r for r in rows]
+    each = [
+        special.gammaln(r.sum() + 1) - special.gammaln(r + 1).sum() + np.log(p) @ r for r in rows
+    ]
     expected = np.mean(special.logsumexp(each, axis=1) - np.log(len(p)))
     assert evaluate("run.h5", data)["log_lik"] == pytest.approx(expected)
 

@@ -65,7 +65,9 @@ def test_eight_schools_matches_quadrature():
         assert found["parameters"][name]["mean"] == pytest.approx(mean, abs=0.1 * spread)
         assert found["parameters"][name]["sd"] == pytest.approx(spread, rel=0.15)
     parts = [draws_of("run.h5", name) for name in ("mu", "tau", "z", "theta")]
-    np.testing.assert_allclose(parts[3], parts[0][:, None] + parts[1][:, None] * parts[2], atol=1e-9)
+    np.testing.assert_allclose(
+        parts[3], parts[0][:, None] + parts[1][:, None] * parts[2], atol=1e-9
+    )
     scores = evaluate("run.h5", data, *model)
     each = stats.norm.logpdf(y, parts[3], sd)
     assert scores["log_lik"] == pytest.approx(np.mean(special.logsumexp(each, 0) - np.log(4000)))
@@ -200,7 +202,11 @@ def test_check_model_passes_awkward_models_that_are_right(shape, values):
 @pytest.mark.parametrize(
     ("options", "code", "words"),
     [
-        (["--model-arg", "nubmer=1"], 64, "no --model-arg 'nubmer'; it takes fault, column, number"),
+        (
+            ["--model-arg", "nubmer=1"],
+            64,
+            "no --model-arg 'nubmer'; it takes fault, column, number",
+        ),
         (["--model-arg", "number=one"], 64, "takes a number"),
         (["--model-arg", "number"], 64, "KEY=VALUE"),
         (["--prior", "flat"], 64, "--prior has no effect"),
