@@ -1,6 +1,6 @@
 /* The figures of `sgmc compare`, and the reasons why some make no sense for a pair of runs. */
+#include "models/layout.h"
 #include "posterior/matching.h"
-#include "posterior/names.h"
 #include "posterior/predictive_kl.h"
 #include "posterior/run_gaussians.h"
 

@@ -1,7 +1,7 @@
 #include <sgmc/draws.h>
 
 #include "core/room.h"
-#include "posterior/names.h"
+#include "models/layout.h"
 #include "store/reader.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "posterior/evidence.h"
 
-#include "posterior/names.h"
+#include "models/layout.h"
 
 #include <math.h>
 #include <string.h>

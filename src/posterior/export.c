@@ -1,7 +1,7 @@
 #include <sgmc/export.h>
 
+#include "models/layout.h"
 #include "posterior/export_torch.h"
-#include "posterior/names.h"
 #include "posterior/tensors.h"
 #include "store/reader.h"
 

@@ -1,6 +1,6 @@
 #include "posterior/matching.h"
 
-#include "posterior/names.h"
+#include "models/layout.h"
 
 #include <stdlib.h>
 #include <string.h>
