@@ -13,8 +13,9 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-# dpkg-shlibdeps finds the libraries, but cannot know of mpirun.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
+# dpkg-shlibdeps finds the libraries, but cannot know of mpirun, nor that ranks want an OpenBLAS
+# which starts no threads.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, libopenblas0-serial")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | c-compiler, libc6-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, pkg-config, python3-venv")
 include(CPack)
