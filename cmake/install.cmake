@@ -56,4 +56,5 @@ install(FILES LICENSE RENAME copyright TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 # The scripts that are left out work only in a checkout.
 install(DIRECTORY analysis jobs DESTINATION ${CMAKE_INSTALL_DATADIR}/sgmc USE_SOURCE_PERMISSIONS
-  REGEX "/(__pycache__|\\.[^/]*|jobs/build|jobs/install|jobs/quickstart)$" EXCLUDE)
+  REGEX "/(__pycache__|\\.[^/]*)$" EXCLUDE
+  REGEX "/jobs/(build|install|quickstart|compare-methods|random-intercepts)$" EXCLUDE)
