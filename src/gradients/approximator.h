@@ -72,7 +72,7 @@ double sgmc_gaussian_find_pass(sgmc_approximator *a, const sgmc_gaussian *from, 
  * vary `best`, the best Gaussian so far, if it is not null. */
 bool sgmc_start_choose(sgmc_approximator *a, size_t attempt, const sgmc_gaussian *best, double *x);
 
-/* expansion.c. Fills the result from `energy` on, given the rest. */
-void sgmc_expansion_create(sgmc_approximator *a, sgmc_approximation *result);
+/* expansion.c. Fills the fit from `energy` on, given the rest. */
+void sgmc_expansion_create(sgmc_approximator *a, sgmc_approximation *fit);
 
 #endif

@@ -71,7 +71,7 @@ sgmc_band sgmc_band_cover(size_t size, const uint64_t *links, sgmc_pool *pool) {
     sgmc_band band = sgmc_band_create(size, 0, pool);
     size_t *ranked = sgmc_band_create(size, 0, pool).order;
     const graph g = {size, links, SGMC_TAKE(pool, size_t, size), SGMC_TAKE(pool, size_t, size)};
-    if (pool->failed)
+    if (pool->failed || !band.order || !ranked)
         return band;
     for (size_t i = 0; i < size; i++) {
         for (size_t word = 0; word <= size / 64; word++)

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void require_memory(sgmc_instance *self, bool had) {
+static void require_memory(sgmc_instance *instance, bool had) {
     if (!had)
-        sgmc_instance_fail(self, SGMC_FAILED, "out of memory");
+        sgmc_instance_fail(instance, SGMC_FAILED, "out of memory");
 }
 
 __attribute__((format(printf, 2, 3))) static void fail(sgmc_plugin_context *context,
@@ -64,10 +64,10 @@ static const sgmc_plugin_column *find_factor(sgmc_plugin_context *context, const
 
 static const char *text_argument(sgmc_plugin_context *context, const char *key,
                                  const char *fallback) {
-    sgmc_instance *self = sgmc_instance_of(context);
-    json_object_set_new(self->asked, key, json_true());
-    const char *text =
-        json_string_value(json_object_get(json_object_get(self->description, "arguments"), key));
+    sgmc_instance *instance = sgmc_instance_of(context);
+    json_object_set_new(instance->asked, key, json_true());
+    const char *text = json_string_value(
+        json_object_get(json_object_get(instance->description, "arguments"), key));
     return text ? text : fallback;
 }
 
@@ -82,16 +82,16 @@ static double argument(sgmc_plugin_context *context, const char *key, double fal
     return fallback;
 }
 
-static const char *fault_in_name(const sgmc_instance *self, const char *name) {
+static const char *fault_in_name(const sgmc_instance *instance, const char *name) {
     static const char allowed[] = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     if (!*name || name[strspn(name, allowed)] || strlen(name) > 100)
         return "a name has from 1 to 100 letters, digits and _";
     if (!strcmp(name, "chain") || !strcmp(name, "draw") || strstr(name, "_dim_"))
         return "the run file keeps 'chain', 'draw' and names with '_dim_' for its axes";
-    return json_object_get(self->blocks, name) ? "it is declared twice" : NULL;
+    return json_object_get(instance->blocks, name) ? "it is declared twice" : NULL;
 }
 
-static const char *fault_in_block(const sgmc_instance *self, const sgmc_plugin_block *block) {
+static const char *fault_in_block(const sgmc_instance *instance, const sgmc_plugin_block *block) {
     const sgmc_constraint kind = block->constraint;
     const bool below = kind == SGMC_LOWER || kind == SGMC_BOUNDED || kind == SGMC_LOWER_ORDERED;
     const bool above = kind == SGMC_UPPER || kind == SGMC_BOUNDED;
@@ -104,13 +104,13 @@ static const char *fault_in_block(const sgmc_instance *self, const sgmc_plugin_b
         return "bounds must be finite, and lower below upper";
     if (!block->length && (block->rows || (kind >= SGMC_ORDERED && kind <= SGMC_SIMPLEX)))
         return "a matrix, an ordered vector or a simplex needs a .length";
-    if (kind == SGMC_DERIVED && !self->plugin->derive)
+    if (kind == SGMC_DERIVED && !instance->plugin->derive)
         return "it is derived, but the descriptor has no function 'derive'";
     const double values = fmax((double)block->length, 1) * fmax((double)block->rows, 1);
-    if (values + (double)(self->context.parameter_count + self->derived_count) >
+    if (values + (double)(instance->context.parameter_count + instance->derived_count) >
         SGMC_MOST_PLUGIN_VALUES)
         return "a draw may hold at most 100,000,000 values";
-    return fault_in_name(self, block->name ? block->name : "");
+    return fault_in_name(instance, block->name ? block->name : "");
 }
 
 /* An axis is stored as its labels, or as its length if it has none. */
@@ -123,10 +123,10 @@ static void add_axis(json_t *axes, size_t length, const char *const *labels) {
     json_array_append_new(axes, axis);
 }
 
-static void add_span(sgmc_instance *self, const sgmc_plugin_block *block, size_t length) {
-    sgmc_constraints *all = &self->constraints;
+static void add_span(sgmc_instance *instance, const sgmc_plugin_block *block, size_t length) {
+    sgmc_constraints *all = &instance->constraints;
     if ((all->span_count & (all->span_count - 1)) == 0) {
-        sgmc_span *more = SGMC_TAKE(&self->pool, sgmc_span, 2 * all->span_count + 1);
+        sgmc_span *more = SGMC_TAKE(&instance->pool, sgmc_span, 2 * all->span_count + 1);
         if (!more)
             return;
         if (all->spans)
@@ -141,10 +141,10 @@ static void add_span(sgmc_instance *self, const sgmc_plugin_block *block, size_t
 }
 
 static size_t declare(sgmc_plugin_context *context, const sgmc_plugin_block *block) {
-    sgmc_instance *self = sgmc_instance_of(context);
-    const char *fault = fault_in_block(self, block);
+    sgmc_instance *instance = sgmc_instance_of(context);
+    const char *fault = fault_in_block(instance, block);
     if (fault) {
-        sgmc_instance_fail(self, SGMC_FAILED, "block '%s': %s", block->name ? block->name : "",
+        sgmc_instance_fail(instance, SGMC_FAILED, "block '%s': %s", block->name ? block->name : "",
                            fault);
         return 0;
     }
@@ -153,31 +153,32 @@ static size_t declare(sgmc_plugin_context *context, const sgmc_plugin_block *blo
     json_t *axes = json_array();
     add_axis(axes, block->rows, block->row_labels);
     add_axis(axes, block->length, block->labels);
-    require_memory(self,
-                   !json_object_set_new(self->blocks, block->name,
+    require_memory(instance,
+                   !json_object_set_new(instance->blocks, block->name,
                                         json_pack("{sb so}", "derived", derived, "axes", axes)));
     const size_t spans = derived ? 0 : block->constraint >= SGMC_ORDERED ? rows : 1;
     for (size_t i = 0; i < spans; i++)
-        add_span(self, block, length * rows / spans);
-    size_t *count = derived ? &self->derived_count : &context->parameter_count;
+        add_span(instance, block, length * rows / spans);
+    size_t *count = derived ? &instance->derived_count : &context->parameter_count;
     *count += length * rows;
     return *count - length * rows;
 }
 
 static void remember(sgmc_plugin_context *context, const char *key, double *values, size_t count) {
-    sgmc_instance *self = sgmc_instance_of(context);
+    sgmc_instance *instance = sgmc_instance_of(context);
     if (context->training) {
         json_t *list = json_array();
         for (size_t i = 0; i < count; i++)
             json_array_append_new(list, json_real(values[i]));
         const bool whole = json_array_size(list) == count;
-        if (json_object_set_new(self->remembered, key, list) || !whole)
-            sgmc_instance_fail(self, SGMC_FAILED, "cannot remember '%s', which is not finite", key);
+        if (json_object_set_new(instance->remembered, key, list) || !whole)
+            sgmc_instance_fail(instance, SGMC_FAILED, "cannot remember '%s', which is not finite",
+                               key);
         return;
     }
-    const json_t *list = json_object_get(json_object_get(self->description, "remembered"), key);
+    const json_t *list = json_object_get(json_object_get(instance->description, "remembered"), key);
     if (!list || json_array_size(list) != count)
-        sgmc_instance_fail(self, SGMC_FAILED,
+        sgmc_instance_fail(instance, SGMC_FAILED,
                            "it asks for %zu remembered values of '%s', but training stored %zu",
                            count, key, json_array_size(list));
     for (size_t i = 0; i < SGMC_MIN(count, json_array_size(list)); i++)
@@ -243,23 +244,24 @@ void sgmc_context_serve(sgmc_plugin_context *context) {
     context->softplus = find_softplus;
 }
 
-void sgmc_context_conclude(sgmc_instance *self) {
-    json_t *arguments = json_object_get(self->description, "arguments");
+void sgmc_context_conclude(sgmc_instance *instance) {
+    json_t *arguments = json_object_get(instance->description, "arguments");
     char known[256] = "";
     size_t used = 0;
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach(self->asked, key, value) {
+    json_object_foreach(instance->asked, key, value) {
         if (used < sizeof known)
             used +=
                 (size_t)snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", key);
     }
     json_object_foreach(arguments, key, value) {
-        if (self->context.training && !json_object_get(self->asked, key))
-            sgmc_instance_fail(self, SGMC_BAD_OPTIONS, "it has no --model-arg '%s'; it takes %s",
-                               key, used ? known : "none");
+        if (instance->context.training && !json_object_get(instance->asked, key))
+            sgmc_instance_fail(instance, SGMC_BAD_OPTIONS,
+                               "it has no --model-arg '%s'; it takes %s", key,
+                               used ? known : "none");
     }
-    require_memory(self, !self->pool.failed);
-    if (!self->constraints.size)
-        sgmc_instance_fail(self, SGMC_FAILED, "'create' declared no free parameter");
+    require_memory(instance, !instance->pool.failed);
+    if (!instance->constraints.size)
+        sgmc_instance_fail(instance, SGMC_FAILED, "'create' declared no free parameter");
 }

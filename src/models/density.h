@@ -27,7 +27,7 @@ sgmc_status sgmc_density_describe(const sgmc_model_kind *kind, const sgmc_option
 sgmc_status sgmc_density_build(sgmc_model *model, sgmc_error *error);
 void *sgmc_density_create_predictor(const sgmc_model *model, const sgmc_data *data,
                                     sgmc_pool *pool);
-void sgmc_density_predict(void *predictor, const void *draw, size_t first, size_t count,
+void sgmc_density_predict(void *state, const void *draw, size_t first, size_t count,
                           double *outputs);
 
 /* The outputs for each row that the descriptor's `predict` writes. */

@@ -21,9 +21,12 @@ static double draw_gamma(sgmc_random *random, double shape) {
 
 /* For a small mean. */
 static double draw_poisson(sgmc_random *random, double mean) {
-    double count = 0;
-    for (double product = sgmc_random_uniform(random), least = exp(-mean); product > least; count++)
+    const double least = exp(-mean);
+    double count = 0, product = sgmc_random_uniform(random);
+    while (product > least) {
         product *= sgmc_random_uniform(random);
+        count++;
+    }
     return count;
 }
 
