@@ -8,9 +8,13 @@
 #include <math.h>
 #include <string.h>
 
-/* Chains start this many sds out, so that R-hat can tell if they fail to meet. */
-static const double dispersion = 1.5;
-enum { START_TRIES = 100 };
+enum { START_TRIES = 100, FEW_COORDINATES = 10 };
+
+/* Chains start this many sds out, so that R-hat can tell if they fail to meet. In a large hierarchy
+ * that would add up to a push that throws its scale far away. */
+static double dispersion(size_t size) {
+    return 1 + 0.5 * fmin(FEW_COORDINATES / (double)size, 1);
+}
 
 typedef struct {
     sgmc_target base;
@@ -49,7 +53,7 @@ static void start(sgmc_target *target, sgmc_random *random, float *position) {
     /* A start behind a wall is drawn back towards the center. */
     for (int tries = 0; tries < START_TRIES; tries++) {
         for (size_t i = 0; i < size; i++)
-            position[i] *= (float)(tries ? 0.7 : dispersion);
+            position[i] *= (float)(tries ? 0.7 : dispersion(size));
         if (find_gradient(t, &t->white, t->precise, position, 1) <
             at_center + 10 + 2 * (double)size)
             break;

@@ -70,6 +70,11 @@ static bool takes_orbits(const sgmc_walker *w, const state *s) {
     return is_irregular(w) && !s->gaussian;
 }
 
+static bool takes_batches(const sgmc_walker *w) {
+    return w->target->batch < w->target->problem->data->rows &&
+           !w->target->problem->options->prior_only;
+}
+
 static double gradient_work(const sgmc_problem *problem, size_t batch) {
     const double calls = batch < problem->data->rows ? 3 : 1;
     return calls * (double)batch * sgmc_problem_findings(problem).row_work +
@@ -80,7 +85,8 @@ static void plan_orbits(sgmc_problem *problem, sgmc_recipe *recipe) {
     const double affordable = spare_work / (USUAL_LEAPS * gradient_work(problem, problem->batch));
     problem->jumps = problem->frame == SGMC_FRAME_WHITE && problem->gradient == SGMC_GRADIENT_FULL;
     recipe->vectors = ORBIT + SGMC_ORBIT_VECTORS;
-    recipe->schedule.warmup = (uint64_t)fmin(fmax(affordable, WARMUP), LONG_WARMUP);
+    if (problem->gradient == SGMC_GRADIENT_FULL) /* since a batch may grow a great deal */
+        recipe->schedule.warmup = (uint64_t)fmin(fmax(affordable, WARMUP), LONG_WARMUP);
 }
 
 static sgmc_status plan(sgmc_problem *problem, sgmc_recipe *recipe, sgmc_error *error) {
@@ -129,6 +135,8 @@ static void watch_noise(sgmc_walker *w, state *s, const float *before) {
         mean += noise[i] / size;
     }
     /* Chance alone lifts the worst of many directions above the rest. */
+    /* A hierarchy's scales take most of the noise, and are allowed twice as much. */
+    worst /= is_irregular(w) ? 2 : 1;
     const double excess = fmax(mean, worst / (1 + 2 * sqrt(log(size) / NOISE_WINDOW))) /
                           (most_noise * NOISE_WINDOW * s->temperature * s->temperature);
     if (++s->noise_count < NOISE_WINDOW && excess < 1)
@@ -214,11 +222,14 @@ static outcome run_orbit(sgmc_walker *w, const state *s) {
      */
     if (s->cautious && sgmc_random_uniform(&w->random) < cautious_share)
         w->step_size *= pow(8, -sgmc_random_uniform(&w->random));
+    /* Far from its center a control variate is all noise, and may fall without end. */
+    const double fall = takes_batches(w) ? 50 + 10 * sqrt((double)w->target->size) : INFINITY;
     sgmc_orbit orbit = {v[CENTER],
                         v[SCALE],
                         v[TURNING],
                         v + ORBIT,
                         w->step_size,
+                        s->energy - fall * s->temperature,
                         memcpy(v[TRIAL], w->position, bytes),
                         memcpy(v[TRIAL_GRADIENT], v[GRADIENT], bytes),
                         .energy = s->energy};
@@ -378,11 +389,9 @@ static void step(sgmc_walker *w) {
         w->vectors[SCALE][i] *= (float)sqrt(w->moment.temperature / s->scaled_for);
     s->scaled_for = w->moment.temperature;
     const bool warm = w->step < w->schedule.warmup;
-    /* The first window is spent far from the center, where batches are noisier than they will be.
-     */
-    if (refresh(w, s) && warm && s->window > 0 && !w->target->problem->options->batch.given &&
-        w->target->batch < w->target->problem->data->rows &&
-        !w->target->problem->options->prior_only)
+    const bool grows = warm && takes_batches(w) && !w->target->problem->options->batch.given;
+    /* The first window is spent far from the center, where batches are noisier than later. */
+    if (refresh(w, s) && grows && s->window > 0)
         watch_noise(w, s, w->vectors[TRIAL_GRADIENT]);
     if (w->target->problem->jumps &&
         w->target->methods->jump(w->target, &w->random, w->position, s->temperature, s->energy)) {
@@ -409,6 +418,10 @@ static void step(sgmc_walker *w) {
         sgmc_walker_add_sums(w, w->vectors[GRADIENT]);
     w->tally.accepted += out.acceptance;
     w->tally.divergent += out.divergent;
+    if (out.divergent && grows && is_irregular(w)) {
+        w->target->methods->grow_batch(w->target, 2);
+        s->temperature = NAN;
+    }
     if (warm)
         adapt(w, s, out.ease);
     else if (w->schedule.first_temperature != w->schedule.last_temperature)

@@ -77,7 +77,8 @@ static double integrate(const builder *b, const point *from, double time, int le
         drift(b, to, step);
         to->potential =
             sgmc_target_gradient(b->walker->target, to->position, temperature, to->gradient);
-        if (!(to->potential / temperature - from->total < hopeless))
+        if (!(to->potential / temperature - from->total < hopeless) ||
+            to->potential < b->orbit->floor)
             return INFINITY;
         kick(b, to, left > 1 ? step : step / 2);
     }
@@ -86,7 +87,9 @@ static double integrate(const builder *b, const point *from, double time, int le
 }
 
 static bool gives_up(const builder *b, const point *reached, int level) {
-    return b->walker->target->broken || (reached->potential == INFINITY && level >= AT_WALLS);
+    return b->walker->target->broken ||
+           ((reached->potential == INFINITY || reached->potential < b->orbit->floor) &&
+            level >= AT_WALLS);
 }
 
 /* Steps into b->next at the coarsest level that is accurate, and returns that level. */

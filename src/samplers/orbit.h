@@ -15,6 +15,7 @@ typedef struct {
     const float *center, *scale, *turning;
     float **scratch; /* [SGMC_ORBIT_VECTORS] */
     double step;
+    double floor; /* an energy below this is not believed, and ends the orbit as divergent */
     /* These hold the present point, and receive the next. */
     float *position, *gradient;
     double energy;

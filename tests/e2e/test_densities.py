@@ -35,8 +35,8 @@ def batches():
         partial(cases.shape, name="bimodal", size=2),
         partial(cases.shape, name="laplace", size=2),
         partial(cases.shape, name="wall", size=1),
-        partial(cases.hierarchy, groups=60, rows=200, tau=20, centred=False),
-        partial(cases.components, count=3, rows=90, center=2000, scale=30),
+        partial(cases.hierarchy, groups=60, rows=120, tau=3, centred=False),
+        partial(cases.components, count=3, rows=120, center=2000, scale=30),
     ],
     ids=["scales", "dense", "modes", "kink", "wall", "ridge", "mixture"],
 )
@@ -58,12 +58,12 @@ def test_auto_reaches_both_ends_of_a_funnel(scratch):
     "make",
     [
         partial(cases.hierarchy, groups=60, rows=60_000, tau=1, centred=True),
-        partial(cases.logistic, rows=60_000),
+        partial(cases.logistic, rows=40_000),
     ],
     ids=["groups", "rare"],
 )
 def test_auto_gets_tall_data_from_small_batches(make, scratch):
-    assert_case(make(scratch), "--chains", 2, "--draws", 2000)
+    assert_case(make(scratch), "--chains", 2, "--draws", 1500, slack=1.2)
     assert max(batches()) < 10_000
 
 

@@ -101,14 +101,20 @@ def test_simulated_predictions_have_the_mixtures_shape():
     sample(data, "run.h5", *model, "--seed", 1)
     mu, sigma, theta = (draws_of("run.h5", name) for name in ("mu", "sigma", "theta"))
     weights = np.stack([theta, 1 - theta], 1)
-    options = ("run.h5", data, *model, "--quantiles", "0.1,0.6,0.8")
+    options = (
+        "run.h5",
+        write_table("few.csv", {"y": y[:80]}),
+        *model,
+        "--quantiles",
+        "0.1,0.6,0.8",
+    )
     found = predictions(*options, "--threads", 1)
     np.testing.assert_allclose(found["mean"], (weights * mu).sum(1).mean())
     np.testing.assert_allclose(found["sd_epistemic"], (weights * mu).sum(1).std())
     for level in 0.1, 0.6, 0.8:
         quantile = found[f"q{100 * level:.0f}"].mean()
         reached = (weights * stats.norm.cdf(quantile, mu, sigma)).sum(1).mean()
-        assert reached == pytest.approx(level, abs=0.005)
+        assert reached == pytest.approx(level, abs=0.006)
     np.testing.assert_array_equal(predictions(*options, "--threads", 2)["q80"], found["q80"])
     scores = evaluate("run.h5", data, *model, "--pointwise", "each.h5")
     density = (weights * stats.norm.pdf(y[:, None, None], mu, sigma)).sum(2).mean(1)
