@@ -44,7 +44,8 @@ static sgmc_status run(int argc, char **argv, sgmc_error *error) {
     arguments parsed = {0};
     if (argp_parse(&parser, argc, argv, 0, NULL, &parsed) != 0)
         return SGMC_BAD_OPTIONS;
-    const sgmc_status status = sgmc_merge(parsed.paths, parsed.count, parsed.output, parsed.force, error);
+    const sgmc_status status =
+        sgmc_merge(parsed.paths, parsed.count, parsed.output, parsed.force, error);
     return status == SGMC_OK ? cli_print_verdict(parsed.output, error) : status;
 }
 

@@ -7,7 +7,8 @@ static sgmc_status run(int argc, char **argv, sgmc_error *error) {
         .argument = "data",
         .takes = "sample takes one data file",
         .usage = "DATA --model MODEL -o RUN.h5",
-        .doc = "Samples a posterior into a run file. Under mpirun, the chains are dealt to the ranks.",
+        .doc =
+            "Samples a posterior into a run file. Under mpirun, the chains are dealt to the ranks.",
         .run = sgmc_sample,
     };
     return cli_run_sampling(&command, argc, argv, error);

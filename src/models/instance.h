@@ -27,7 +27,6 @@ typedef struct sgmc_instance {
      * describes the last NaN, which may be harmless. */
     sgmc_status status;
     sgmc_error error;
-    
 
     size_t chunk;                   /* rows that a call takes, where sgmc chooses */
     double *part, *values, *by_row; /* scratch: a gradient, and a few rows' results */
@@ -69,8 +68,10 @@ double sgmc_instance_total(sgmc_instance *instance, const double *theta, double 
 void sgmc_instance_rows(sgmc_instance *instance, const double *theta, size_t count,
                         const int64_t *rows, double *values);
 
-/* Moves x to the descriptor's initial values, if it has any. The other arrays are scratch, as sgmc_constraints_apply needs them. */
-void sgmc_instance_initialize(sgmc_instance *instance, uint64_t seed, double *x, double *theta, double *notes);
+/* Moves x to the descriptor's initial values, if it has any. The other arrays are scratch, as
+ * sgmc_constraints_apply needs them. */
+void sgmc_instance_initialize(sgmc_instance *instance, uint64_t seed, double *x, double *theta,
+                              double *notes);
 
 /* Fills the derived quantities that follow theta in a draw. False after an error. */
 bool sgmc_instance_derive(sgmc_instance *instance, double *draw);

@@ -20,7 +20,8 @@ json_t *sgmc_request_encode(const sgmc_options *options, size_t rows) {
     json_t *given = json_copy(options->given);
     if (sgmc_model_is_path(options->model) || options->plugin)
         json_object_set_new(given, "model", json_string("plugin"));
-    return json_pack("{so so sI}", "options", given, "folder", sgmc_json_text(folder), "rows", (json_int_t)rows);
+    return json_pack("{so so sI}", "options", given, "folder", sgmc_json_text(folder), "rows",
+                     (json_int_t)rows);
 }
 
 /* Rank 0's work. */
@@ -39,12 +40,14 @@ static sgmc_status choose_draws(recollection *r, bool finished, sgmc_error *erro
     r->earlier.draws = draws;
     r->earlier.finished = finished && draws == planned;
     if (draws < planned)
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "%s is planned for %zu draws a chain, and cannot shrink; --draws is the new total",
-                         asked->output, planned);
+        return SGMC_FAIL(
+            error, SGMC_BAD_OPTIONS,
+            "%s is planned for %zu draws a chain, and cannot shrink; --draws is the new total",
+            asked->output, planned);
     if (draws > planned && r->header->claim == SGMC_CLAIM_APPROXIMATION)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "%s was made by %s, an optimising method, whose steps depend on the length of the run; sample again with --draws %zu",
+                         "%s was made by %s, an optimising method, whose steps depend on the "
+                         "length of the run; sample again with --draws %zu",
                          asked->output, r->header->sampler, draws);
     return SGMC_OK;
 }
@@ -59,9 +62,11 @@ static sgmc_status check_unchanged(const recollection *r, sgmc_error *error) {
     json_t *asked = json_copy(r->asked->given), *chosen = json_copy(r->header->options);
     if (r->resuming || SGMC_OR(r->asked->draws, 0) == r->header->draws)
         json_object_del(asked, "draws");
-    if (is_plugin(r) && r->asked->model && (sgmc_model_is_path(r->asked->model) || r->asked->plugin))
+    if (is_plugin(r) && r->asked->model &&
+        (sgmc_model_is_path(r->asked->model) || r->asked->plugin))
         json_object_del(asked, "model"); /* its hash is compared once it is loaded */
-    if (SGMC_OR(r->asked->ranks_per_chain, 0) == 1 && !json_object_get(r->options, "ranks-per-chain"))
+    if (SGMC_OR(r->asked->ranks_per_chain, 0) == 1 &&
+        !json_object_get(r->options, "ranks-per-chain"))
         json_object_del(asked, "ranks-per-chain");
     json_object_update(chosen, r->options);
     sgmc_difference difference;
@@ -69,7 +74,9 @@ static sgmc_status check_unchanged(const recollection *r, sgmc_error *error) {
     if (status == SGMC_OK && sgmc_options_differ(asked, chosen, &difference))
         status = SGMC_FAIL(error, SGMC_BAD_OPTIONS, "%s was sampled %s, and cannot continue %s; %s",
                            r->asked->output, difference.theirs, difference.ours,
-                           strcmp(difference.name, "draws") ? "leave that option out, or write to another file" : "'sgmc resume --draws' lengthens a run");
+                           strcmp(difference.name, "draws")
+                               ? "leave that option out, or write to another file"
+                               : "'sgmc resume --draws' lengthens a run");
     json_decref(asked);
     json_decref(chosen);
     return status;
@@ -80,13 +87,17 @@ static sgmc_status name_plugin(recollection *r, sgmc_error *error) {
     if (!is_plugin(r))
         return SGMC_OK;
     if (!r->asked->model)
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "%s is a plug-in's run; name the same library again, with --model PLUGIN.so", r->asked->output);
+        return SGMC_FAIL(
+            error, SGMC_BAD_OPTIONS,
+            "%s is a plug-in's run; name the same library again, with --model PLUGIN.so",
+            r->asked->output);
     json_object_set_new(r->options, "model", sgmc_json_text(r->asked->model));
     return SGMC_OK;
 }
 
 static bool is_stream(const char *path) {
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0 || strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/", 6) == 0;
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0 ||
+           strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/", 6) == 0;
 }
 
 /* An input is sought where it was, then from this folder, to which all may have moved together. */
@@ -96,7 +107,9 @@ static sgmc_status find_input(recollection *r, const char *name, sgmc_error *err
     if (!path || json_object_get(r->asked->given, name))
         return SGMC_OK;
     if (is_stream(path))
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "%s read its %s from a pipe; give it again, with --%s", r->asked->output, name, name);
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "%s read its %s from a pipe; give it again, with --%s", r->asked->output,
+                         name, name);
     json_t *whole = json_sprintf("%s/%s", folder ? folder : ".", path);
     const bool there = whole && path[0] != '/' && access(json_string_value(whole), F_OK) == 0;
     if (there)
@@ -104,7 +117,9 @@ static sgmc_status find_input(recollection *r, const char *name, sgmc_error *err
     json_decref(whole);
     if (there || access(path, F_OK) == 0 || strcmp(name, "init-from") == 0)
         return SGMC_OK;
-    return SGMC_FAIL(error, SGMC_BAD_FILE, "cannot find %s, the %s of %s; say where it is with --%s", path, name, r->asked->output, name);
+    return SGMC_FAIL(error, SGMC_BAD_FILE,
+                     "cannot find %s, the %s of %s; say where it is with --%s", path, name,
+                     r->asked->output, name);
 }
 
 static sgmc_status gather(recollection *r, sgmc_reader *reader, sgmc_error *error) {
@@ -142,12 +157,14 @@ static sgmc_status check_idle(const char *path, sgmc_error *error) {
 static sgmc_status recall(recollection *r, char **text, sgmc_error *error) {
     const sgmc_options *asked = r->asked;
     if (asked->force)
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "--force replaces a run, and --resume continues it; choose one");
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "--force replaces a run, and --resume continues it; choose one");
     if (r->resuming && !asked->output)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "name the run file to resume");
     if (!r->resuming && (!asked->output || access(asked->output, F_OK) != 0))
         return SGMC_OK;
-    SGMC_TRY(sgmc_path_check_output(asked->output, (const char *[]){asked->data, asked->labels}, 2, error));
+    SGMC_TRY(sgmc_path_check_output(asked->output, (const char *[]){asked->data, asked->labels}, 2,
+                                    error));
     sgmc_reader *reader = NULL;
     SGMC_TRY(sgmc_reader_create(asked->output, &reader, error));
     sgmc_status status = gather(r, reader, error);
@@ -159,7 +176,8 @@ static sgmc_status recall(recollection *r, char **text, sgmc_error *error) {
     return *text ? SGMC_OK : SGMC_OUT_OF_MEMORY(error);
 }
 
-static sgmc_status fill_options(sgmc_options *options, json_t *recalled, const sgmc_options *asked, sgmc_error *error) {
+static sgmc_status fill_options(sgmc_options *options, json_t *recalled, const sgmc_options *asked,
+                                sgmc_error *error) {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach(recalled, name, value) {
@@ -179,10 +197,12 @@ static sgmc_status fill_options(sgmc_options *options, json_t *recalled, const s
     return SGMC_OK;
 }
 
-static sgmc_status decode(const char *text, const sgmc_options *asked, sgmc_options **options, sgmc_error *error) {
+static sgmc_status decode(const char *text, const sgmc_options *asked, sgmc_options **options,
+                          sgmc_error *error) {
     json_t *recalled = json_loads(text, 0, NULL);
     *options = sgmc_options_create(asked->command_line);
-    const sgmc_status status = recalled && *options ? fill_options(*options, recalled, asked, error) : SGMC_OUT_OF_MEMORY(error);
+    const sgmc_status status = recalled && *options ? fill_options(*options, recalled, asked, error)
+                                                    : SGMC_OUT_OF_MEMORY(error);
     json_decref(recalled);
     return status;
 }

@@ -11,7 +11,7 @@
 typedef struct {
     uint64_t fingerprint;
     size_t rows;
-    size_t draws; /* for each chain: the goal from now on */
+    size_t draws;  /* for each chain: the goal from now on */
     bool finished; /* it has them all */
 } sgmc_earlier;
 

@@ -31,9 +31,11 @@ static sgmc_status run(sgmc_team *team, const sgmc_options *options, bool resumi
     /* A finished run needs its data only to refuse other data. */
     const bool finished = recalled && earlier.finished;
     if (status == SGMC_OK && (!finished || options->data))
-        status = plan_and_work(team, recalled ? recalled : options, recalled ? &earlier : NULL, monitor, start, error);
+        status = plan_and_work(team, recalled ? recalled : options, recalled ? &earlier : NULL,
+                               monitor, start, error);
     if (status == SGMC_OK && finished && sgmc_team_leads(team))
-        sgmc_note(&monitor->listener, "%s has already finished, with %zu draws a chain", options->output, earlier.draws);
+        sgmc_note(&monitor->listener, "%s has already finished, with %zu draws a chain",
+                  options->output, earlier.draws);
     sgmc_options_destroy(recalled);
     return status;
 }

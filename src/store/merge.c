@@ -35,8 +35,10 @@ static sgmc_status check_options(const sgmc_file *a, const sgmc_file *b, sgmc_er
     json_decref(given);
     if (!differ)
         return SGMC_OK;
-    return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "%s was sampled %s, and %s %s; only runs that differ in nothing but seed can be merged",
-                     a->disk.file.target, difference.ours, b->disk.file.target, difference.theirs);
+    return SGMC_FAIL(
+        error, SGMC_BAD_OPTIONS,
+        "%s was sampled %s, and %s %s; only runs that differ in nothing but seed can be merged",
+        a->disk.file.target, difference.ours, b->disk.file.target, difference.theirs);
 }
 
 static sgmc_status check_alike(merger *m, const char *path, sgmc_error *error) {
@@ -44,14 +46,19 @@ static sgmc_status check_alike(merger *m, const char *path, sgmc_error *error) {
     SGMC_TRY(check_options(&m->first, &m->other, error));
     SGMC_TRY(check_options(&m->other, &m->first, error));
     if (first->fingerprint != other->fingerprint)
-        return SGMC_FAIL(error, SGMC_BAD_DATA, "%s and %s were sampled from different data, so their chains cannot be pooled", m->paths[0], path);
+        return SGMC_FAIL(
+            error, SGMC_BAD_DATA,
+            "%s and %s were sampled from different data, so their chains cannot be pooled",
+            m->paths[0], path);
     if (first->draws != other->draws)
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "%s has %zu draws a chain, and %s has %zu; lengthen the shorter with 'sgmc resume --draws'",
+                         "%s has %zu draws a chain, and %s has %zu; lengthen the shorter with "
+                         "'sgmc resume --draws'",
                          m->paths[0], first->draws, path, other->draws);
     if (!sgmc_plan_alike(first, other) || !json_equal(first->model, other->model))
         return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                         "%s and %s hold different models; sample both with the same columns, plug-in and version of sgmc",
+                         "%s and %s hold different models; sample both with the same columns, "
+                         "plug-in and version of sgmc",
                          m->paths[0], path);
     return SGMC_OK;
 }
@@ -59,11 +66,13 @@ static sgmc_status check_alike(merger *m, const char *path, sgmc_error *error) {
 static sgmc_status check_seeds(merger *m, size_t index, sgmc_error *error) {
     for (size_t chain = 0; chain < m->other.header.chains; chain++) {
         char seed[24];
-        snprintf(seed, sizeof seed, "%llu", (unsigned long long)sgmc_file_get_whole(&m->other, SGMC_FIXED_SEED, chain));
+        snprintf(seed, sizeof seed, "%llu",
+                 (unsigned long long)sgmc_file_get_whole(&m->other, SGMC_FIXED_SEED, chain));
         const json_t *owner = json_object_get(m->owners, seed);
         if (owner)
             return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
-                             "%s and %s share a seed, so a chain would count twice; give each run a --seed of its own",
+                             "%s and %s share a seed, so a chain would count twice; give each run "
+                             "a --seed of its own",
                              m->paths[json_integer_value(owner)], m->paths[index]);
         if (json_object_set_new(m->owners, seed, json_integer((json_int_t)index)) != 0)
             return SGMC_OUT_OF_MEMORY(error);
@@ -74,8 +83,11 @@ static sgmc_status check_seeds(merger *m, size_t index, sgmc_error *error) {
 static sgmc_status open_input(merger *m, size_t index, sgmc_error *error) {
     const char *path = m->paths[index];
     SGMC_TRY(open_other(m, index, error));
-    if (sgmc_file_get_whole(&m->other, SGMC_FIXED_STATE, 0) != SGMC_STATE_FINISHED || m->other.shown != m->other.header.draws)
-        return SGMC_FAIL(error, SGMC_BAD_DATA, "%s has not finished; finish it with 'sgmc resume', or leave it out", path);
+    if (sgmc_file_get_whole(&m->other, SGMC_FIXED_STATE, 0) != SGMC_STATE_FINISHED ||
+        m->other.shown != m->other.header.draws)
+        return SGMC_FAIL(error, SGMC_BAD_DATA,
+                         "%s has not finished; finish it with 'sgmc resume', or leave it out",
+                         path);
     return check_alike(m, path, error);
 }
 
@@ -125,7 +137,8 @@ static sgmc_status merge(merger *m, const char *output, bool replace, sgmc_error
 sgmc_status sgmc_merge(const char *const *paths, size_t count, const char *output, bool replace,
                        sgmc_error *error) {
     if (!count || !output)
-        return SGMC_FAIL(error, SGMC_BAD_OPTIONS, "name the runs to merge and the file to write, as in a.h5 b.h5 -o all.h5");
+        return SGMC_FAIL(error, SGMC_BAD_OPTIONS,
+                         "name the runs to merge and the file to write, as in a.h5 b.h5 -o all.h5");
     SGMC_TRY(sgmc_path_check_output(output, paths, count, error));
     merger *m = calloc(1, sizeof *m);
     if (!m)
