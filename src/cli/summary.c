@@ -213,7 +213,6 @@ static sgmc_status run(int argc, char **argv, sgmc_error *error) {
         {"json", JSON, .doc = "Print the summary as JSON"},
         {"check", CHECK, .doc = "Exit with status 1 if the verdict is suspect"},
         {"model", MODEL, "PLUGIN.so", .doc = "Refuse the run unless it sampled this library"},
-
         {0},
     };
     static const struct argp parser = {

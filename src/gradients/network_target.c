@@ -197,6 +197,8 @@ static void probe(network_target *t, const float *position, const sgmc_digest *d
     const sgmc_data *data = t->base.problem->data;
     const size_t total = t->base.problem->probe_count;
     double noise = 0, variance = 0;
+    if (!total)
+        return;
     t->position = position;
     memset(digest->probe, 0, total * sizeof(double));
     for (size_t first = 0, stride = 0; first < total; first += t->base.batch) {

@@ -23,7 +23,7 @@ static void permute_next_run(sgmc_shuffle *s, sgmc_random *random) {
         for (int i = 0; i < SGMC_GRID_KEYS; i++)
             s->grid.keys[i] = (uint32_t)sgmc_random_bits(random);
     }
-    sgmc_kernels_best()->layers->permute(&s->grid, s->line, s->column, s->lines, s->columns);
+    sgmc_kernels_best()->batches->permute(&s->grid, s->line, s->column, s->lines, s->columns);
 }
 
 void sgmc_shuffle_take(sgmc_shuffle *s, sgmc_random *random, size_t count, size_t *rows) {

@@ -4,7 +4,7 @@
 #define SGMC_GRADIENTS_SHUFFLE_H
 
 #include "core/random.h"
-#include "kernels/layers.h"
+#include "kernels/batches.h"
 
 typedef struct {
     uint64_t rows;

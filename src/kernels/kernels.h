@@ -2,7 +2,9 @@
 #ifndef SGMC_KERNELS_KERNELS_H
 #define SGMC_KERNELS_KERNELS_H
 
+#include "kernels/batches.h"
 #include "kernels/correlation.h"
+#include "kernels/dots.h"
 #include "kernels/hidden.h"
 #include "kernels/layers.h"
 #include "kernels/losses.h"
@@ -12,7 +14,9 @@
 typedef struct {
     const char *name;
     size_t lanes; /* floats in a vector */
+    const sgmc_batch_kernels *batches;
     const sgmc_correlation_kernels *correlation;
+    const sgmc_dot_kernels *dots;
     const sgmc_hidden_kernels *hidden;
     const sgmc_layer_kernels *layers;
     const sgmc_loss_kernels *losses;

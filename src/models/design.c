@@ -44,8 +44,8 @@ void sgmc_slab_load(const sgmc_design *design, sgmc_slab *slab, size_t count, co
         slab->weights[i] = data->weights ? data->weights[rows[i]] : 1;
         slab->dense[i * design->row_size] = 1;
     }
-    design->model->kernels->layers->gather_doubles(&design->scaling, count, rows,
-                                                   slab->dense + r->intercept, design->row_size);
+    design->model->kernels->batches->gather_doubles(&design->scaling, count, rows,
+                                                    slab->dense + r->intercept, design->row_size);
     for (size_t i = 0; i < count && r->feature_count < schema->numeric_count; i++) {
         double *row = slab->dense + i * design->row_size + r->intercept;
         for (size_t j = 0; j < r->feature_count; j++)
@@ -85,15 +85,15 @@ void sgmc_slab_multiply(const sgmc_design *design, const sgmc_slab *slab, const 
                 out[i] += column < 0 ? 0 : row[column];
             }
     }
-    design->model->kernels->layers->add_dots(&(sgmc_dots){.m = r->outputs,
-                                                          .n = slab->count,
-                                                          .k = r->dense,
-                                                          .a = theta,
-                                                          .b = slab->dense,
-                                                          .c = eta,
-                                                          .a_row = r->width,
-                                                          .b_row = design->row_size,
-                                                          .c_row = SGMC_SLAB});
+    design->model->kernels->dots->add(&(sgmc_dots){.m = r->outputs,
+                                                   .n = slab->count,
+                                                   .k = r->dense,
+                                                   .a = theta,
+                                                   .b = slab->dense,
+                                                   .c = eta,
+                                                   .a_row = r->width,
+                                                   .b_row = design->row_size,
+                                                   .c_row = SGMC_SLAB});
 }
 
 static void add_to_indicators(const sgmc_design *design, const sgmc_slab *slab,

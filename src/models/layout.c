@@ -2,6 +2,19 @@
 
 #include <stdio.h>
 
+void sgmc_layout_add(sgmc_layout *layout, const char *name, const sgmc_axis *first,
+                     const sgmc_axis *second) {
+    sgmc_block block = {.name = name, .offset = layout->size, .count = 1};
+    const sgmc_axis *axes[] = {first, second};
+    for (int i = 0; i < 2; i++)
+        if (axes[i]) {
+            block.axes[block.rank++] = *axes[i];
+            block.count *= axes[i]->length;
+        }
+    layout->blocks[layout->block_count++] = block;
+    layout->size += block.count;
+}
+
 const char *sgmc_axis_label(const sgmc_axis *axis, size_t position, sgmc_pool *pool) {
     return axis->labels ? sgmc_pool_format(pool, "%s", axis->labels[position])
                         : sgmc_pool_format(pool, "%zu", position + 1);

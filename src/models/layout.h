@@ -27,6 +27,10 @@ typedef struct {
     sgmc_block *blocks;
 } sgmc_layout;
 
+/* Appends a block to the layout, whose `blocks` has room. Null axes are left out. */
+void sgmc_layout_add(sgmc_layout *layout, const char *name, const sgmc_axis *first,
+                     const sgmc_axis *second);
+
 /* The name of a block's element. Null when the pool fails. */
 const char *sgmc_element_name(const sgmc_block *block, size_t index, sgmc_pool *pool);
 

@@ -5,12 +5,15 @@
 
 #include <string.h>
 
-extern const sgmc_model_kind sgmc_linear, sgmc_logistic, sgmc_poisson, sgmc_softmax, sgmc_dirichlet,
-    sgmc_mlp, sgmc_gaussian_process;
+#define SGMC_MODEL(kind) extern const sgmc_model_kind kind;
+#include "models/list.h"
+#undef SGMC_MODEL
 
 static const sgmc_model_kind *const kinds[] = {
-    &sgmc_linear,    &sgmc_logistic, &sgmc_poisson,         &sgmc_softmax,
-    &sgmc_dirichlet, &sgmc_mlp,      &sgmc_gaussian_process};
+#define SGMC_MODEL(kind) &(kind),
+#include "models/list.h"
+#undef SGMC_MODEL
+};
 
 const char *sgmc_model_at(size_t index, const char **summary) {
     if (index >= SGMC_COUNT(kinds))
@@ -147,19 +150,6 @@ sgmc_family sgmc_model_family(const sgmc_model *model) {
 
 size_t sgmc_model_output_count(const sgmc_model *model) {
     return model->output_count;
-}
-
-void sgmc_layout_add(sgmc_layout *layout, const char *name, const sgmc_axis *first,
-                     const sgmc_axis *second) {
-    sgmc_block block = {.name = name, .offset = layout->size, .count = 1};
-    const sgmc_axis *axes[] = {first, second};
-    for (int i = 0; i < 2; i++)
-        if (axes[i]) {
-            block.axes[block.rank++] = *axes[i];
-            block.count *= axes[i]->length;
-        }
-    layout->blocks[layout->block_count++] = block;
-    layout->size += block.count;
 }
 
 sgmc_scaling sgmc_model_scaling(const sgmc_schema *schema, const sgmc_data *data, bool raw,

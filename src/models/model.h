@@ -83,10 +83,6 @@ sgmc_status sgmc_model_create(const sgmc_options *options, const sgmc_data *data
 
 /* For the kinds. */
 
-/* Appends a block to the layout, whose `blocks` has room. Null axes are left out. */
-void sgmc_layout_add(sgmc_layout *layout, const char *name, const sgmc_axis *first,
-                     const sgmc_axis *second);
-
 /* The schema's centring and scaling of `data`, or none if `raw`. Check the pool afterwards. */
 sgmc_scaling sgmc_model_scaling(const sgmc_schema *schema, const sgmc_data *data, bool raw,
                                 sgmc_pool *pool);

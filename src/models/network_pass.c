@@ -72,7 +72,7 @@ static void load_indicators(sgmc_pass *pass, const size_t *rows, size_t row_size
 void sgmc_pass_load(sgmc_pass *pass, size_t count, const size_t *rows, double scale) {
     const sgmc_schema *schema = pass->model->schema;
     const sgmc_data *data = pass->data;
-    const sgmc_layer_kernels *kernels = pass->model->kernels->layers;
+    const sgmc_kernels *kernels = pass->model->kernels;
     const size_t features = pass->model->network->layers[0].in, row_size = sgmc_padded(features);
     const bool same_weights = !data->weights && count == pass->count && scale == pass->scale;
     pass->batch = pass->own = pass->count = count;
@@ -86,10 +86,11 @@ void sgmc_pass_load(sgmc_pass *pass, size_t count, const size_t *rows, double sc
     for (size_t i = 0; i < pass->stride && !same_weights; i++)
         pass->weights[i] =
             i >= count ? 0 : (float)(data->weights ? scale * data->weights[rows[i]] : scale);
-    kernels->gather_floats(&pass->scaling, count, rows, pass->input, row_size);
+    kernels->batches->gather_floats(&pass->scaling, count, rows, pass->input, row_size);
     if (schema->factor_count)
         load_indicators(pass, rows, row_size);
-    kernels->transpose(count, features, pass->input, row_size, pass->units[0], pass->stride);
+    kernels->layers->transpose(count, features, pass->input, row_size, pass->units[0],
+                               pass->stride);
 }
 
 void sgmc_pass_load_batch(sgmc_pass *pass, size_t count, size_t *rows, double scale) {

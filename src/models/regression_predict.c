@@ -75,8 +75,9 @@ void sgmc_regression_predict(void *state, const void *draw, size_t first, size_t
     for (size_t i = 0; i < p->slab_count && p->fingerprint != p->design.data->fingerprint; i++)
         p->slabs[i].count = 0;
     p->fingerprint = p->design.data->fingerprint;
-    for (size_t done = 0; done < count; done += SGMC_SLAB) {
-        size_t slot = done / SGMC_SLAB % p->slab_count;
+    for (size_t done = 0, slot = 0; done < count; done += SGMC_SLAB, slot++) {
+        if (slot == p->slab_count)
+            slot = 0;
         sgmc_slab *slab = &p->slabs[slot];
         if (p->first_rows[slot] != first + done || slab->count != SGMC_MIN(count - done, SGMC_SLAB))
             sgmc_slab_load_range(&p->design, slab, first + done, first + count, 1);

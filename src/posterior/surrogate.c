@@ -26,6 +26,8 @@ static sgmc_status copy_figures(void *context, const sgmc_row *row, sgmc_error *
     return SGMC_OK;
 }
 
+/* The analyzer takes a whole struct as unchanged by a call that gets one member as const.
+ * NOLINTBEGIN(clang-analyzer-core.NullDereference) */
 static void make_buffer(owned_surrogate *self) {
     const sgmc_schema *schema = self->predictive.schema;
     sgmc_pool *pool = &self->predictive.pool;
@@ -72,6 +74,7 @@ static sgmc_status prepare(owned_surrogate *self, sgmc_predict_options options, 
     self->shape.outputs = self->columns.names;
     return sgmc_sweeper_create(sweep, predictive, true, &self->sweeper, error);
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 sgmc_status sgmc_surrogate_create(const sgmc_predict_inputs *inputs,
                                   const sgmc_predict_options *options, sgmc_surrogate **surrogate,

@@ -10,7 +10,7 @@
 extern const sgmc_sampler_kind sgmc_point, sgmc_cyclical;
 
 static const sgmc_sampler_kind *const kinds[] = {
-#define SGMC_SAMPLER(kind) &kind,
+#define SGMC_SAMPLER(kind) &(kind),
 #include "samplers/list.h"
 #undef SGMC_SAMPLER
 };

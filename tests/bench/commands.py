@@ -86,7 +86,7 @@ def tiny(report: Report, folder: Path) -> None:
         "linear": a - b + rng.standard_normal(100),
         "logistic": (a + rng.logistic(size=100) > 0).astype(int),
         "poisson": rng.poisson(np.exp(a / 2)),
-        "softmax": np.argmax([a, b, c] + rng.gumbel(size=(3, 100)), axis=0),
+        "softmax": np.argmax(np.stack([a, b, c]) + rng.gumbel(size=(3, 100)), axis=0),
     }
     use_cores(1)
     report.table("Seconds for a default run on 100 rows of 3 features", "model", "seconds")

@@ -23,9 +23,10 @@ def test_a_stored_run_opens_whole(stored):
     found = summary("run.h5")
     assert (found["chains"], found["draws"], found["finished"]) == (2, 20, True)
     with h5py.File("run.h5") as file:
-        assert found["parameters"]["sigma"]["mean"] == pytest.approx(
-            file["posterior/sigma"][:].mean()
-        )
+        scalars = {name: draws[:] for name, draws in file["posterior"].items() if draws.ndim == 2}
+    assert scalars
+    for name, draws in scalars.items():
+        assert found["parameters"][name]["mean"] == pytest.approx(draws.mean())
     assert len(run("export", "run.h5").stdout.splitlines()) == 41
     write_table("new.csv", {"g": ["a", "b"], "x": [0.25, 0.75]})
     means = [line.split(",")[0] for line in run("predict", "run.h5", "new.csv").stdout.splitlines()]

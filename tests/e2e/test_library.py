@@ -57,7 +57,9 @@ def test_a_surrogate_follows_its_rows_from_call_to_call(model):
 def test_threads_change_no_prediction(model):
     rng = np.random.default_rng(2)
     a, b = rng.normal(size=(2, 3000))
-    label = np.array(["x", "y", "z"])[np.argmax([a, b, 0 * a] + rng.gumbel(size=(3, 3000)), 0)]
+    label = np.array(["x", "y", "z"])[
+        np.argmax(np.stack([a, b, 0 * a]) + rng.gumbel(size=(3, 3000)), 0)
+    ]
     table = write_table(
         "rows.csv", {"a": a, "b": b, "y": a + rng.normal(size=3000), "label": label}
     )
