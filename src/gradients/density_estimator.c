@@ -113,9 +113,27 @@ size_t sgmc_density_estimator_rows(const sgmc_density_estimator *e) {
                                                  : 0;
 }
 
+/* A plug-in reads a row at a time, and in a large table would wait for each in turn. */
+static void prefetch(const sgmc_density_estimator *e, sgmc_rows rows) {
+    enum { LINE = 64, SMALL_TABLE = 2 << 20, MOST_BYTES = 256 << 10 };
+    const sgmc_plugin_context *context = &e->landscape->instance->context;
+    const size_t bytes = context->numeric_count * e->data->element;
+    if (e->data->rows * (bytes + context->target_count * sizeof(double)) < SMALL_TABLE)
+        return;
+    for (size_t i = 0; i < SGMC_MIN(rows.count, MOST_BYTES / (bytes + LINE)); i++) {
+        const size_t place = rows.places[i];
+        for (size_t at = 0; bytes && at < bytes + LINE - 1; at += LINE)
+            __builtin_prefetch(
+                (const char *)e->data->numeric + place * bytes + SGMC_MIN(at, bytes - 1), 0, 2);
+        if (e->data->targets)
+            __builtin_prefetch(e->data->targets + place * context->target_count, 0, 2);
+    }
+}
+
 static void use_places(sgmc_density_estimator *e, size_t count) {
     e->terms.lists[0] = (sgmc_rows){sgmc_data_own(e->data, count, e->places), e->places,
                                     (double)e->data->rows / (double)e->kept.batch};
+    prefetch(e, e->terms.lists[0]);
     e->built_key = e->kept.key;
     e->built_batch = e->kept.batch;
 }
