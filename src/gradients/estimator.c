@@ -3,7 +3,6 @@
 #include "data/shards.h"
 #include "gradients/shuffle.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -27,15 +26,23 @@ struct sgmc_estimator {
     size_t *rows;     /* [most_batch] their places */
     double *scales;   /* [most_batch] control variates: 1 / (batch probability) */
     sgmc_shuffle shuffle;
-    size_t kept_count;
+    size_t slab_rows, kept_count;
     kept_slab *kept;
     sgmc_slab_values values;
     double *move, *product; /* [size] theta - center, and the Hessian times that */
     double *sums;           /* [size + 1] over the rows: the gradient, then the energy */
 };
 
-static size_t slabs_for(size_t rows) {
-    return (rows + SGMC_SLAB - 1) / SGMC_SLAB;
+static size_t slabs_for(const sgmc_estimator *e, size_t rows) {
+    return (rows + e->slab_rows - 1) / e->slab_rows;
+}
+
+/* A slab is written once and read twice, so wide rows come few at a time, and stay in the cache.
+ * Many outputs reuse each row enough, and need long products. */
+static size_t choose_slab_rows(const sgmc_design *design) {
+    enum { CACHED_DOUBLES = 1 << 14, LEAST_ROWS = 8 };
+    const size_t rows = CACHED_DOUBLES * design->model->regression->outputs / design->row_size;
+    return SGMC_MIN(sgmc_round_up(rows + 1, LEAST_ROWS), SGMC_SLAB);
 }
 
 /* A Gaussian likelihood equals its expansion, so it needs no rows. */
@@ -86,11 +93,12 @@ sgmc_estimator *sgmc_estimator_create(const sgmc_model *model, const sgmc_data *
     SGMC_KEEP(pool, e->shuffle);
     e->rows = SGMC_TAKE(pool, size_t, e->most_batch);
     e->scales = SGMC_TAKE(pool, double, e->most_batch);
-    e->kept_count = SGMC_MIN(sgmc_slabs_within(&e->design, KEPT_BYTES),
-                             slabs_for(own_fixed(e)) + slabs_for(e->most_batch));
+    e->slab_rows = choose_slab_rows(&e->design);
+    e->kept_count = SGMC_MIN(sgmc_slabs_within(&e->design, KEPT_BYTES) * SGMC_SLAB / e->slab_rows,
+                             slabs_for(e, own_fixed(e)) + slabs_for(e, e->most_batch));
     e->kept = SGMC_TAKE(pool, kept_slab, e->kept_count);
     for (size_t i = 0; i < e->kept_count && !pool->failed; i++) {
-        e->kept[i].slab = sgmc_slab_create(&e->design, SGMC_SLAB, pool);
+        e->kept[i].slab = sgmc_slab_create(&e->design, e->slab_rows, pool);
         if (e->method == SGMC_GRADIENT_CONTROL_VARIATE)
             e->kept[i].center = sgmc_slab_values_create(model, pool);
     }
@@ -145,7 +153,7 @@ bool sgmc_estimator_next_batch(sgmc_estimator *e, sgmc_random *random) {
     } else {
         draw_weighted(e, random);
     }
-    forget_slabs(e, slabs_for(own_fixed(e)));
+    forget_slabs(e, slabs_for(e, own_fixed(e)));
     return true;
 }
 
@@ -172,11 +180,11 @@ static const kept_slab *get_slab(sgmc_estimator *e, size_t number) {
         return kept;
     kept->holds = number + 1;
     sgmc_slab *slab = &kept->slab;
-    const bool drawn = number >= slabs_for(own_fixed(e));
-    const size_t first = (number - (drawn ? slabs_for(own_fixed(e)) : 0)) * SGMC_SLAB;
-    const size_t count = SGMC_MIN((drawn ? e->own_batch : own_fixed(e)) - first, SGMC_SLAB);
+    const bool drawn = number >= slabs_for(e, own_fixed(e));
+    const size_t first = (number - (drawn ? slabs_for(e, own_fixed(e)) : 0)) * e->slab_rows;
+    const size_t count = SGMC_MIN((drawn ? e->own_batch : own_fixed(e)) - first, e->slab_rows);
     if (e->method == SGMC_GRADIENT_FULL)
-        sgmc_slab_load_range(&e->design, slab, first, own_fixed(e), 1);
+        sgmc_slab_load_range(&e->design, slab, first, first + count, 1);
     else
         sgmc_slab_load(&e->design, slab, count, (drawn ? e->rows : e->fit->heavy) + first);
     if (e->method == SGMC_GRADIENT_CONTROL_VARIATE) {
@@ -227,8 +235,7 @@ static double expansion(sgmc_estimator *e, const double *theta, double *gradient
     double energy = 0;
     for (size_t i = 0; i < n; i++)
         e->move[i] = theta[i] - fit->center[i];
-    cblas_dsymv(CblasColMajor, CblasUpper, (int)n, 1, fit->hessian, (int)n, e->move, 1, 0,
-                e->product, 1);
+    sgmc_outline_symmetric_product(&fit->hessian_outline, fit->hessian, e->move, e->product);
     for (size_t i = 0; i < n; i++) {
         energy += e->move[i] * (fit->gradient[i] + 0.5 * e->product[i]);
         gradient[i] = precision * (fit->gradient[i] + e->product[i]);
@@ -249,7 +256,8 @@ double sgmc_estimator_evaluate(sgmc_estimator *e, const double *theta, double *g
         return energy;
     follow_method(e);
     double *sums = memset(e->sums, 0, (size + 1) * sizeof(double));
-    for (size_t i = 0, end = slabs_for(own_fixed(e)) + slabs_for(e->own_batch); i < end; i++) {
+    for (size_t i = 0, end = slabs_for(e, own_fixed(e)) + slabs_for(e, e->own_batch); i < end;
+         i++) {
         const kept_slab *kept = get_slab(e, i);
         sums[size] += expanded ? residual_loss(e, kept, sums)
                                : sgmc_slab_loss(&e->design, &kept->slab, theta, &e->values, sums);

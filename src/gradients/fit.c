@@ -101,10 +101,15 @@ static sgmc_status run_stages(sgmc_fitter *f, bool prior_only, sgmc_error *error
     fit->basis = SGMC_TAKE(&fit->pool, double, f->n * f->n);
     if (fit->pool.failed)
         return SGMC_OUT_OF_MEMORY(error);
-    if (f->model->family == SGMC_GAUSSIAN)
-        return sgmc_fit_linear(f, error);
-    SGMC_TRY(sgmc_fit_mode(f, error));
-    return sgmc_fit_rows(f, error);
+    if (f->model->family == SGMC_GAUSSIAN) {
+        SGMC_TRY(sgmc_fit_linear(f, error));
+    } else {
+        SGMC_TRY(sgmc_fit_mode(f, error));
+        SGMC_TRY(sgmc_fit_levels(f) ? sgmc_fit_rows(f, error) : SGMC_OUT_OF_MEMORY(error));
+    }
+    sgmc_outline_trace(&fit->hessian_outline, fit->hessian, f->n);
+    sgmc_outline_trace(&fit->basis_outline, fit->basis, f->n);
+    return SGMC_OK;
 }
 
 sgmc_status sgmc_fit_create(const sgmc_model *model, const sgmc_data *data,

@@ -3,11 +3,13 @@
 #ifndef SGMC_GRADIENTS_FIT_H
 #define SGMC_GRADIENTS_FIT_H
 
+#include "gradients/outline.h"
 #include "gradients/warp.h"
 #include "models/regression_density.h"
 
 /* Above this many coefficients no square matrix is formed. */
 enum { SGMC_MOST_DENSE = 3000 };
+_Static_assert(SGMC_MOST_DENSE <= SGMC_STRIP * SGMC_MOST_STRIPS, "an outline must cover it");
 
 /* With n coefficients. Matrices are column-major. Arrays that do not apply are null. */
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
     /* The likelihood's energy, gradient and Hessian at the center; for `linear`, at sigma = 1. */
     double energy, *gradient, *hessian;
     double *basis; /* [n][n]: theta = center + basis y */
+    sgmc_outline hessian_outline, basis_outline;
     size_t warp_count;
     sgmc_warp *warps; /* of the first y; for `linear`, of log sigma; for a prior, see frame.c */
 

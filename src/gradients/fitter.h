@@ -45,6 +45,8 @@ void sgmc_mirror(double *matrix, size_t size, size_t stride);
 
 sgmc_status sgmc_fit_linear(sgmc_fitter *fitter, sgmc_error *error);
 sgmc_status sgmc_fit_mode(sgmc_fitter *fitter, sgmc_error *error);
+/* Replaces the basis by a sparse one, where a large factor allows. False when out of memory. */
+bool sgmc_fit_levels(sgmc_fitter *fitter);
 
 /* A row whose likelihood may be a wall: the log-odds of `class_index`, or the log rate, has a
  * posterior sd of `spread`, within which the loss turns from flat to steep. */

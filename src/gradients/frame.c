@@ -79,7 +79,6 @@ double sgmc_frame_apply(sgmc_frame *frame, const float *u, double *theta) {
     }
     if (!fit->basis)
         return apply_priors(frame, u, theta);
-    const int n = (int)r->coefficients;
     double log_jacobian = 0;
     if (fit->prior_share) {
         log_jacobian = apply_linear(frame, u, theta);
@@ -91,7 +90,7 @@ double sgmc_frame_apply(sgmc_frame *frame, const float *u, double *theta) {
         }
     }
     memcpy(theta, fit->center, r->coefficients * sizeof(double));
-    cblas_dgemv(CblasColMajor, CblasNoTrans, n, n, 1, fit->basis, n, frame->y, 1, 1, theta, 1);
+    sgmc_outline_add_product(&fit->basis_outline, fit->basis, frame->y, theta);
     return log_jacobian;
 }
 
@@ -99,8 +98,8 @@ void sgmc_frame_pull_back(sgmc_frame *frame, double *gradient, double temperatur
     const sgmc_regression *r = frame->model->regression;
     const int n = (int)r->coefficients;
     if (frame->kind == SGMC_FRAME_WHITE && frame->fit->basis) {
-        cblas_dgemv(CblasColMajor, CblasTrans, n, n, 1, frame->fit->basis, n, gradient, 1, 0,
-                    frame->y, 1);
+        sgmc_outline_transposed_product(&frame->fit->basis_outline, frame->fit->basis, gradient,
+                                        frame->y);
         memcpy(gradient, frame->y, r->coefficients * sizeof(double));
         if (frame->fit->prior_share)
             gradient[n] +=

@@ -28,6 +28,9 @@ static const double most_gaussian_stretch = 1.03, cautious_share = 0.2;
 static const double spare_work = 2e9, bearable_correlation = 0.45;
 static const double goal_acceptance = 0.92, longest_step = 2, divergence = 1000;
 static const double goal_correlation = 0.08, most_noise = 0.01, annealing_gain = 0.05;
+/* Tuning shortens a step ten times as fast as it lengthens one. So a step below the first of these
+ * that leaves an error below the second is needlessly short, and recovers at the faster rate. */
+static const double short_step = 0.2, tiny_error = 0.03;
 /* Colder than this, the posterior is too narrow and too far off centre for these coordinates. */
 static const double coldest = 1e-4;
 
@@ -208,7 +211,10 @@ static outcome run_trajectory(sgmc_walker *w, const state *s) {
     outcome out = {0};
     const double error = travel(w, s, &out.energy);
     out.acceptance = fmin(1, exp(-error));
-    out.ease = out.acceptance - goal_acceptance;
+    const bool recovers = s->step_size < short_step && fabs(error) < tiny_error &&
+                          !is_irregular(w) && s->window + 1 < SGMC_COUNT(regular_ends) &&
+                          w->step < w->schedule.warmup;
+    out.ease = recovers ? goal_acceptance : out.acceptance - goal_acceptance;
     out.accepted = sgmc_random_uniform(&w->random) < out.acceptance;
     out.divergent = error > divergence;
     return out;
@@ -390,8 +396,10 @@ static void step(sgmc_walker *w) {
     s->scaled_for = w->moment.temperature;
     const bool warm = w->step < w->schedule.warmup;
     const bool grows = warm && takes_batches(w) && !w->target->problem->options->batch.given;
-    /* The first window is spent far from the center, where batches are noisier than later. */
-    if (refresh(w, s) && grows && s->window > 0)
+    /* The first window is spent far from the center, where batches are noisier than later. So
+     * they grow there only if the step has had to shrink. */
+    if (refresh(w, s) && grows &&
+        (s->window > 0 || (s->step_size < short_step && !is_irregular(w))))
         watch_noise(w, s, w->vectors[TRIAL_GRADIENT]);
     if (w->target->problem->jumps &&
         w->target->methods->jump(w->target, &w->random, w->position, s->temperature, s->energy)) {
