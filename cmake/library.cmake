@@ -7,6 +7,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 set(flags_avx2 -mavx2 -mfma)
 set(flags_avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
+if(SGMC_EMULATE_AVX512) # for `tests/toolchain wide`
+  set(flags_avx512 ${flags_avx2} -Wno-psabi -include ${PROJECT_SOURCE_DIR}/tests/support/wide.h)
+  set_source_files_properties(src/kernels/kernels.c
+    PROPERTIES COMPILE_OPTIONS "-D__builtin_cpu_supports(feature)=1")
+endif()
 file(GLOB vector_sources CONFIGURE_DEPENDS src/kernels/vector/*.c)
 foreach(set IN LISTS instruction_sets)
   add_library(kernels_${set} OBJECT ${vector_sources})
