@@ -28,3 +28,7 @@ ssize_t pwrite(int descriptor, const void *bytes, size_t count, off_t address) {
     }
     return syscall(SYS_pwrite64, descriptor, bytes, count, address);
 }
+
+/* The name that a build with _FILE_OFFSET_BITS=64 calls, as one on conda's HDF5 is. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+ssize_t pwrite64(int, const void *, size_t, off_t) __attribute__((alias("pwrite")));
