@@ -93,6 +93,8 @@ static sgmc_status run_stages(sgmc_fitter *f, bool prior_only, sgmc_error *error
         fit->unit[f->n] = 1 / sqrt(2 * fit->rows);
     }
     if (f->n > SGMC_MOST_DENSE) {
+        if (sgmc_fit_suits_arrow(f))
+            return sgmc_fit_arrow(f, error);
         fit_diagonal(f);
         return SGMC_OK;
     }
@@ -146,6 +148,9 @@ size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model, const sgmc_data *
         {&fit->hessian, n * column},
         {&fit->basis, n * column},
         {&fit->warps, fit->warp_count * sizeof(sgmc_warp)},
+        {&fit->warped, fit->warp_count * sizeof(size_t)},
+        {&fit->arrow.ties, fit->arrow.levels * fit->arrow.border * sizeof(double)},
+        {&fit->arrow.corner, fit->arrow.border * fit->arrow.border * sizeof(double)},
         {&fit->prior_share, column},
         {&fit->data_pull, column},
         {&fit->prior_pull, column},

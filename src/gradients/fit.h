@@ -3,6 +3,7 @@
 #ifndef SGMC_GRADIENTS_FIT_H
 #define SGMC_GRADIENTS_FIT_H
 
+#include "gradients/arrow.h"
 #include "gradients/outline.h"
 #include "gradients/warp.h"
 #include "models/regression_density.h"
@@ -21,8 +22,10 @@ typedef struct {
     double energy, *gradient, *hessian;
     double *basis; /* [n][n]: theta = center + basis y */
     sgmc_outline hessian_outline, basis_outline;
+    sgmc_arrow arrow; /* stands in for the basis, if it has levels */
     size_t warp_count;
     sgmc_warp *warps; /* of the first y; for `linear`, of log sigma; for a prior, see frame.c */
+    size_t *warped;   /* with an arrow: the y of each warp */
 
     /* `linear`, [n] each. With r = (center's sigma / sigma)^2, y_j given sigma has the precision
      * (1 - prior_share) r + prior_share, and the mean (data_pull r + prior_pull) / precision. */
@@ -38,6 +41,15 @@ typedef struct {
     sgmc_pool pool;
 } sgmc_fit;
 
+static inline bool sgmc_fit_has_basis(const sgmc_fit *fit) {
+    return fit->basis || fit->arrow.levels;
+}
+
+/* The y that a warp of a logistic, Poisson or softmax fit belongs to. */
+static inline size_t sgmc_fit_warped(const sgmc_fit *fit, size_t warp) {
+    return fit->warped ? fit->warped[warp] : warp;
+}
+
 /* An improper posterior is an error that names the columns. Release the pool even on failure.
  * The data's peers fit together. */
 sgmc_status sgmc_fit_create(const sgmc_model *model, const sgmc_data *data,
@@ -45,7 +57,7 @@ sgmc_status sgmc_fit_create(const sgmc_model *model, const sgmc_data *data,
                             sgmc_error *error);
 
 /* Lists the fit's arrays, so that other processes can share them. Returns their number. */
-enum { SGMC_FIT_ARRAYS = 11 };
+enum { SGMC_FIT_ARRAYS = 14 };
 size_t sgmc_fit_arrays(sgmc_fit *fit, const sgmc_model *model, const sgmc_data *data,
                        sgmc_movable arrays[SGMC_FIT_ARRAYS]);
 

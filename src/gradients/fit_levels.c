@@ -11,33 +11,18 @@ enum { LEAST_LEVELS = 4 * SGMC_STRIP };
  * more than this share; the target keeps it, so only the whitening is inexact. */
 static const double negligible = 0.01;
 
-typedef struct {
-    size_t first, count;
-} span;
-
-static span largest_factor(const sgmc_model *model) {
-    span largest = {0};
-    for (size_t f = 0; f < model->schema->factor_count; f++)
-        if (model->schema->factors[f].level_count - 1 > largest.count)
-            largest = (span){model->regression->factor_columns[f],
-                             model->schema->factors[f].level_count - 1};
-    return largest;
-}
-
 /* The coefficient that is eliminated i-th. */
-static size_t in_order(span levels, size_t i) {
-    if (i < levels.count)
-        return levels.first + i;
-    return i < levels.count + levels.first ? i - levels.count : i;
+static size_t in_order(sgmc_arrow shape, size_t i) {
+    return i < shape.levels ? shape.first + i : sgmc_arrow_column(&shape, i - shape.levels);
 }
 
 /* Whitens in the order of elimination. False if the prior that is left out matters. */
-static bool whiten(sgmc_fitter *f, span levels, double *matrix, double *anchor) {
+static bool whiten(sgmc_fitter *f, sgmc_arrow shape, double *matrix, double *anchor) {
     const size_t n = f->n, at = f->model->regression->anchor;
     for (size_t j = 0; j < n; j++) {
-        const size_t column = in_order(levels, j);
+        const size_t column = in_order(shape, j);
         for (size_t i = 0; i < n; i++)
-            matrix[j * n + i] = f->fit->hessian[column * n + in_order(levels, i)];
+            matrix[j * n + i] = f->fit->hessian[column * n + in_order(shape, i)];
         matrix[j * n + j] += column == at ? 0 : f->precisions[column];
         anchor[j] = f->priors->anchor_row[column];
     }
@@ -50,17 +35,17 @@ static bool whiten(sgmc_fitter *f, span levels, double *matrix, double *anchor) 
 }
 
 bool sgmc_fit_levels(sgmc_fitter *f) {
-    const span levels = largest_factor(f->model);
+    const sgmc_arrow shape = sgmc_fitter_largest_factor(f);
     const size_t n = f->n;
-    if (f->model->regression->outputs > 1 || levels.count < LEAST_LEVELS)
+    if (f->model->regression->outputs > 1 || shape.levels < LEAST_LEVELS)
         return true;
     sgmc_pool pool = {0};
     double *matrix = SGMC_TAKE(&pool, double, n *n), *anchor = SGMC_TAKE(&pool, double, n);
     const bool room = !pool.failed;
-    if (room && whiten(f, levels, matrix, anchor))
+    if (room && whiten(f, shape, matrix, anchor))
         for (size_t j = 0; j < n; j++)
             for (size_t i = 0; i < n; i++)
-                f->fit->basis[in_order(levels, j) * n + in_order(levels, i)] = matrix[j * n + i];
+                f->fit->basis[in_order(shape, j) * n + in_order(shape, i)] = matrix[j * n + i];
     sgmc_pool_release(&pool);
     return room;
 }

@@ -10,8 +10,6 @@
 #include <string.h>
 
 enum { MOST_ROUNDS = 12 };
-/* Below this, relative to the target's size, the residuals are rounding error. */
-static const double least_sigma = 1e-14;
 
 static double marginal_energy(void *context, double log_sigma) {
     const sgmc_fitter *f = context;
@@ -96,7 +94,6 @@ static double recenter(sgmc_fitter *f, double log_sigma) {
 }
 
 sgmc_status sgmc_fit_linear(sgmc_fitter *f, sgmc_error *error) {
-    const sgmc_column *target = &f->model->schema->targets[0];
     sgmc_fit *fit = f->fit;
     double *work = SGMC_TAKE(&f->pool, double, f->n * f->n + 1);
     fit->prior_share = SGMC_TAKE(&fit->pool, double, f->n);
@@ -105,7 +102,6 @@ sgmc_status sgmc_fit_linear(sgmc_fitter *f, sgmc_error *error) {
     fit->warps = SGMC_TAKE(&fit->pool, sgmc_warp, fit->warp_count = 1);
     if (!work || fit->pool.failed)
         return SGMC_OUT_OF_MEMORY(error);
-    const double lowest = log(least_sigma * hypot(target->mean, target->sd) / target->scale);
     double moved = INFINITY;
     for (int round = 0;; round++) {
         expand(f, work, round ? NULL : fit->hessian);
@@ -118,11 +114,7 @@ sgmc_status sgmc_fit_linear(sgmc_fitter *f, sgmc_error *error) {
         const bool still = fabs(log_sigma - fit->center[f->n]) < 0.1 * fit->unit[f->n];
         if (round == MOST_ROUNDS || (round && (f->priors->normal ? still : moved < 0.1)))
             break;
-        if (log_sigma < lowest)
-            return SGMC_FAIL(error, SGMC_BAD_DATA,
-                             "the posterior is improper: the features fit '%s' exactly, so sigma "
-                             "has no lower bound; --drop the columns that it was computed from",
-                             target->name);
+        SGMC_TRY(sgmc_fitter_check_sigma(f, log_sigma, error));
         moved = recenter(f, log_sigma);
     }
     if (!sgmc_warp_fit(fit->warps, marginal_energy, f, fit->center[f->n], fit->unit[f->n]))

@@ -9,6 +9,8 @@
 
 /* A pivot this small, relative to its diagonal entry, is rounding error. */
 static const double least_pivot = 1e-13;
+/* Below this, relative to the target's size, the residuals are rounding error. */
+static const double least_sigma = 1e-14;
 
 void sgmc_mirror(double *matrix, size_t size, size_t stride) {
     for (size_t i = 0; i < size; i++)
@@ -16,19 +18,34 @@ void sgmc_mirror(double *matrix, size_t size, size_t stride) {
             matrix[j * stride + i] = matrix[i * stride + j];
 }
 
+sgmc_arrow sgmc_fitter_largest_factor(const sgmc_fitter *f) {
+    const sgmc_schema *schema = f->model->schema;
+    sgmc_arrow largest = {0};
+    for (size_t k = 0; k < schema->factor_count; k++)
+        if (schema->factors[k].level_count - 1 > largest.levels) {
+            largest.first = f->model->regression->factor_columns[k];
+            largest.levels = schema->factors[k].level_count - 1;
+        }
+    largest.border = f->n - largest.levels;
+    return largest;
+}
+
+void sgmc_fitter_curvatures(const sgmc_fitter *f, size_t k, size_t l, double *curvatures) {
+    const double *p = f->values.means + k * SGMC_SLAB, *q = f->values.means + l * SGMC_SLAB;
+    for (size_t i = 0; i < f->slab.count; i++) {
+        double variance = f->model->family == SGMC_GAUSSIAN  ? 1
+                          : f->model->family == SGMC_POISSON ? p[i]
+                                                             : p[i] * (k == l ? 1 - p[i] : q[i]);
+        curvatures[i] = f->slab.weights[i] > 0 ? f->slab.weights[i] * variance : 0;
+    }
+}
+
 static void add_curvature(sgmc_fitter *f, double *hessian) {
     const sgmc_regression *r = f->model->regression;
     double weights[SGMC_SLAB];
     for (size_t k = 0; k < r->outputs; k++)
         for (size_t l = 0; l <= k; l++) {
-            const double *p = f->values.means + k * SGMC_SLAB, *q = f->values.means + l * SGMC_SLAB;
-            for (size_t i = 0; i < f->slab.count; i++) {
-                double variance = f->model->family == SGMC_GAUSSIAN ? 1
-                                  : f->model->family == SGMC_POISSON
-                                      ? p[i]
-                                      : p[i] * (k == l ? 1 - p[i] : q[i]);
-                weights[i] = f->slab.weights[i] > 0 ? f->slab.weights[i] * variance : 0;
-            }
+            sgmc_fitter_curvatures(f, k, l, weights);
             sgmc_slab_add_gram(&f->design, &f->slab, weights, k == l ? 1 : -1,
                                hessian + (k * f->n + l) * r->width, f->n);
         }
@@ -112,6 +129,16 @@ sgmc_status sgmc_fitter_refuse(const sgmc_fitter *f, const double *direction, bo
                      separated ? "the targets are perfectly separated by"
                                : "these columns are collinear:",
                      names, f->priors->flat ? "flat" : "too wide to make up for it");
+}
+
+sgmc_status sgmc_fitter_check_sigma(const sgmc_fitter *f, double log_sigma, sgmc_error *error) {
+    const sgmc_column *target = &f->model->schema->targets[0];
+    if (log_sigma < log(least_sigma * hypot(target->mean, target->sd) / target->scale))
+        return SGMC_FAIL(error, SGMC_BAD_DATA,
+                         "the posterior is improper: the features fit '%s' exactly, so sigma "
+                         "has no lower bound; --drop the columns that it was computed from",
+                         target->name);
+    return SGMC_OK;
 }
 
 static void assemble(sgmc_fitter *f, double scale, double ridge, double *matrix) {

@@ -18,6 +18,12 @@ typedef struct {
     sgmc_pool pool;
 } sgmc_fitter;
 
+/* The shape of an arrow about the factor with the most levels. */
+sgmc_arrow sgmc_fitter_largest_factor(const sgmc_fitter *fitter);
+
+/* The size of each loaded row's second derivative in outputs k and l, at sigma = 1. */
+void sgmc_fitter_curvatures(const sgmc_fitter *fitter, size_t k, size_t l, double *curvatures);
+
 /* The likelihood's energy and gradient[size] from every `step`-th row, scaled up to all rows, and
  * its Hessian unless that is null. */
 double sgmc_fitter_sweep(sgmc_fitter *fitter, const double *theta, size_t step, double *gradient,
@@ -39,6 +45,8 @@ void sgmc_fitter_invert(const sgmc_fitter *fitter, double *factor);
 /* The error for a posterior that does not fall off along direction[n]. */
 sgmc_status sgmc_fitter_refuse(const sgmc_fitter *fitter, const double *direction, bool separated,
                                sgmc_error *error);
+/* Refuses a sigma that is only rounding error. */
+sgmc_status sgmc_fitter_check_sigma(const sgmc_fitter *fitter, double log_sigma, sgmc_error *error);
 
 /* Copies the lower triangle of a row-major square into the upper. */
 void sgmc_mirror(double *matrix, size_t size, size_t stride);
@@ -47,6 +55,9 @@ sgmc_status sgmc_fit_linear(sgmc_fitter *fitter, sgmc_error *error);
 sgmc_status sgmc_fit_mode(sgmc_fitter *fitter, sgmc_error *error);
 /* Replaces the basis by a sparse one, where a large factor allows. False when out of memory. */
 bool sgmc_fit_levels(sgmc_fitter *fitter);
+/* The whole fit, for a model too large for a square Hessian, if it suits. */
+bool sgmc_fit_suits_arrow(const sgmc_fitter *fitter);
+sgmc_status sgmc_fit_arrow(sgmc_fitter *fitter, sgmc_error *error);
 
 /* A row whose likelihood may be a wall: the log-odds of `class_index`, or the log rate, has a
  * posterior sd of `spread`, within which the loss turns from flat to steep. */

@@ -77,7 +77,7 @@ double sgmc_frame_apply(sgmc_frame *frame, const float *u, double *theta) {
         }
         return 0;
     }
-    if (!fit->basis)
+    if (!sgmc_fit_has_basis(fit))
         return apply_priors(frame, u, theta);
     double log_jacobian = 0;
     if (fit->prior_share) {
@@ -86,18 +86,29 @@ double sgmc_frame_apply(sgmc_frame *frame, const float *u, double *theta) {
         for (size_t i = 0; i < r->size; i++) {
             frame->y[i] = u[i];
             frame->slopes[i] = 1;
-            log_jacobian += i < fit->warp_count ? apply_warp(frame, i, i, u[i]) : 0;
+        }
+        for (size_t k = 0; k < fit->warp_count; k++)
+            log_jacobian +=
+                apply_warp(frame, k, sgmc_fit_warped(fit, k), u[sgmc_fit_warped(fit, k)]);
+        for (size_t i = r->coefficients; i < r->size; i++) { /* log sigma, beside an arrow */
+            frame->slopes[i] = fit->unit[i];
+            theta[i] = frame->y[i] = fit->center[i] + fit->unit[i] * u[i];
         }
     }
     memcpy(theta, fit->center, r->coefficients * sizeof(double));
-    sgmc_outline_add_product(&fit->basis_outline, fit->basis, frame->y, theta);
+    if (fit->arrow.levels)
+        sgmc_arrow_add_product(&fit->arrow, fit->unit, frame->y, theta);
+    else
+        sgmc_outline_add_product(&fit->basis_outline, fit->basis, frame->y, theta);
     return log_jacobian;
 }
 
 void sgmc_frame_pull_back(sgmc_frame *frame, double *gradient, double temperature, float *pulled) {
     const sgmc_regression *r = frame->model->regression;
     const int n = (int)r->coefficients;
-    if (frame->kind == SGMC_FRAME_WHITE && frame->fit->basis) {
+    if (frame->kind == SGMC_FRAME_WHITE && frame->fit->arrow.levels) {
+        sgmc_arrow_transpose(&frame->fit->arrow, frame->fit->unit, gradient);
+    } else if (frame->kind == SGMC_FRAME_WHITE && frame->fit->basis) {
         sgmc_outline_transposed_product(&frame->fit->basis_outline, frame->fit->basis, gradient,
                                         frame->y);
         memcpy(gradient, frame->y, r->coefficients * sizeof(double));

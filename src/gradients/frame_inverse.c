@@ -12,6 +12,10 @@ static float invert_warp(const sgmc_warp *warp, double x) {
 
 /* Replaces theta's move from the center by its coordinates in the basis. */
 static bool solve_basis(const sgmc_fit *fit, size_t n, double *move) {
+    if (fit->arrow.levels) {
+        sgmc_arrow_solve(&fit->arrow, fit->unit, move);
+        return true;
+    }
     sgmc_pool pool = {0};
     double *basis = SGMC_TAKE(&pool, double, n *n);
     lapack_int *pivots = SGMC_TAKE(&pool, lapack_int, n);
@@ -29,7 +33,7 @@ bool sgmc_frame_invert(sgmc_frame *frame, double *theta, double *scratch, float 
     const sgmc_regression *r = frame->model->regression;
     const sgmc_fit *fit = frame->fit;
     const bool white = frame->kind == SGMC_FRAME_WHITE;
-    const size_t n = r->coefficients, first_warp = fit->prior_share ? n : 0;
+    const size_t n = r->coefficients;
     for (size_t i = 0; i < n && white; i++)
         theta[i] -= fit->center[i];
     if (white && !solve_basis(fit, n, theta))
@@ -37,8 +41,10 @@ bool sgmc_frame_invert(sgmc_frame *frame, double *theta, double *scratch, float 
     /* Given the warped coordinates, the map is a shift and a scale of each of the others. */
     const size_t warps = !white ? 0 : fit->prior_share ? 1 : fit->warp_count;
     memset(u, 0, r->size * sizeof(float));
-    for (size_t i = 0; i < warps; i++)
-        u[first_warp + i] = invert_warp(&fit->warps[i], theta[first_warp + i]);
+    for (size_t k = 0; k < warps; k++) {
+        const size_t i = fit->prior_share ? n : sgmc_fit_warped(fit, k);
+        u[i] = invert_warp(&fit->warps[k], theta[i]);
+    }
     sgmc_frame_apply(frame, u, scratch);
     for (size_t i = 0; i < r->size; i++)
         u[i] += (float)((theta[i] - (white ? frame->y : scratch)[i]) / frame->slopes[i]);

@@ -132,7 +132,8 @@ static sgmc_target *create_target(const sgmc_problem *problem, sgmc_pool *pool) 
     regression_target *t = SGMC_TAKE(pool, regression_target, 1);
     if (!t)
         return NULL;
-    const sgmc_frame_kind best = fit->basis || fit->warps ? SGMC_FRAME_WHITE : SGMC_FRAME_DIAGONAL;
+    const sgmc_frame_kind best =
+        sgmc_fit_has_basis(fit) || fit->warps ? SGMC_FRAME_WHITE : SGMC_FRAME_DIAGONAL;
     *t = (regression_target){
         .base = {&methods, problem, .size = size},
         .frame = sgmc_frame_create(problem->frame, model, &problem->priors, fit, pool),
@@ -186,7 +187,7 @@ static sgmc_fitted list_fitted(sgmc_problem *problem) {
 static sgmc_findings list_findings(const sgmc_problem *problem) {
     const sgmc_regression *r = problem->model->regression;
     const sgmc_fit *fit = &problem->fit;
-    const bool whitened = fit->basis || problem->options->prior_only;
+    const bool whitened = sgmc_fit_has_basis(fit) || problem->options->prior_only;
     return (sgmc_findings){.scaled = true,
                            .whitened = whitened,
                            .control_variates = whitened,
@@ -201,8 +202,9 @@ static double find_width(const sgmc_problem *problem) {
     const int n = (int)r->coefficients;
     double width = 0;
     for (size_t i = 0; i < r->size; i++) {
-        double sd =
-            fit->basis && i < r->coefficients ? cblas_dnrm2(n, fit->basis + i, n) : fit->unit[i];
+        const double sd = i >= r->coefficients || !sgmc_fit_has_basis(fit) ? fit->unit[i]
+                          : fit->basis ? cblas_dnrm2(n, fit->basis + i, n)
+                                       : sgmc_arrow_sd(&fit->arrow, fit->unit, i);
         width = fmax(width, problem->frame == SGMC_FRAME_DIAGONAL ? sd / fit->unit[i] : sd);
     }
     return width;

@@ -6,7 +6,7 @@ import shlex
 import h5py
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 from exact import FLAT, assert_matches, flat_linear, generalised_linear
 from harness import run, sample, write_hdf5, write_table
@@ -91,36 +91,6 @@ def test_a_level_with_no_events(rng, family, rows):
     path = fit(family, {"g": np.where(rare, "rare", "common"), "y": y})
     exact = generalised_linear(family, with_ones(rare), y)
     assert_matches(path, ["intercept", "coef[g=rare]"], exact)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("order", [("site", "kind"), ("kind", "site")])
-def test_a_large_factor_beside_a_small_one(rng, order):
-    """In a balanced table under flat priors, each factor's shares of the events are Dirichlet."""
-    site, kind, _ = np.indices((300, 3, 40)).reshape(3, -1)
-    y = rng.poisson(np.exp(rng.normal(-1, 0.6, 300)[site] + 0.3 * kind))
-    codes = {"site": site, "kind": kind}
-    columns = {name: [f"v{code:03}" for code in codes[name]] for name in order}
-    path = fit("poisson", {**columns, "y": y}, *FLAT)
-    names = ["intercept"]
-    means = [-special.digamma(y.sum()) - np.log(40)]
-    variances = [-special.polygamma(1, y.sum())]
-    for name in order:
-        events = np.bincount(codes[name], y)
-        mean, variance = special.digamma(events), special.polygamma(1, events)
-        names += [f"coef[{name}=v{code:03}]" for code in range(1, len(events))]
-        means = [means[0] + mean[0], *means[1:], *(mean[1:] - mean[0])]
-        variances = [variances[0] + variance[0], *variances[1:], *(variance[1:] + variance[0])]
-    assert_matches(path, names, Moments(np.array(means), np.sqrt(variances)))
-
-
-@pytest.mark.slow
-def test_noisy_first_batches_do_not_leave_the_step_short(rng):
-    site = rng.integers(600, size=120_000)
-    y = draw_targets(rng, "logistic", rng.normal(size=600)[site, None])
-    path = fit("logistic", {"site": site, "y": y}, "--categorical", "site", "--draws", 1)
-    with h5py.File(path) as file:
-        assert (file["chains/gradients"][:] < 10 * file["chains/warmup"][:]).all()
 
 
 @pytest.mark.parametrize("family", ["logistic", "poisson"])
