@@ -2,6 +2,8 @@
  * on an arrow-shaped one, then a warp for each level that has few events. */
 #include "gradients/fitter.h"
 
+#include "core/room.h"
+
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
@@ -217,6 +219,9 @@ static sgmc_status warp_rare_levels(arrow_fit *a, sgmc_error *error) {
     while (list_rare(a, least, NULL) > MOST_WARPS && least > 1)
         least /= 2;
     fit->warp_count = list_rare(a, least, NULL);
+    SGMC_TRY(sgmc_room_require((double)fit->warp_count * sizeof(sgmc_warp),
+                               "fitting the levels that have few events",
+                               "merge rare levels, or allow more memory", error));
     fit->warps = SGMC_TAKE(&fit->pool, sgmc_warp, fit->warp_count);
     fit->warped = SGMC_TAKE(&fit->pool, size_t, fit->warp_count);
     if (fit->pool.failed)
