@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum { MOST_ITERATIONS = 100, MOST_HALVINGS = 60, MOST_WARPS = 1 << 15 };
-static const double most_ties = 1e8, tolerance = 1e-3, least_pivot = 1e-13;
+static const double most_ties = 1e8, tolerance = 1e-3;
 /* A level with this many events, and as many rows without, is close enough to Gaussian. */
 static const double enough_events = 8;
 
@@ -116,7 +116,7 @@ static sgmc_status whiten(arrow_fit *a, sgmc_error *error) {
     const int failed = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', border, corner, border);
     for (int b = 0; b < border; b++) {
         const size_t i = sgmc_arrow_column(arrow, (size_t)b);
-        if (b + 1 == failed || !(pow(corner[b * (border + 1)] * unit[i], 2) > least_pivot))
+        if (b + 1 == failed || !(pow(corner[b * (border + 1)] * unit[i], 2) > SGMC_LEAST_PIVOT))
             return refuse(a, i, false, error);
     }
     LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', border, corner, border);

@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A pivot this small, relative to its diagonal entry, is rounding error. */
-static const double least_pivot = 1e-13;
 /* Below this, relative to the target's size, the residuals are rounding error. */
 static const double least_sigma = 1e-14;
 
@@ -159,7 +157,7 @@ sgmc_status sgmc_fitter_factor(sgmc_fitter *f, double scale, double ridge, doubl
     assemble(f, scale, ridge, factor);
     bool singular = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, factor, n) != 0;
     for (size_t i = 0; i < f->n; i++)
-        singular |= !(pow(factor[i * (f->n + 1)] * unit[i], 2) > least_pivot);
+        singular |= !(pow(factor[i * (f->n + 1)] * unit[i], 2) > SGMC_LEAST_PIVOT);
     if (!singular)
         return SGMC_OK;
     /* The flattest direction of the correlation matrix names the columns. */

@@ -5,6 +5,9 @@
 #include "data/shards.h"
 #include "gradients/fit.h"
 
+/* A pivot this small, relative to its diagonal entry, is rounding error. */
+#define SGMC_LEAST_PIVOT 1e-13
+
 typedef struct {
     const sgmc_model *model;
     const sgmc_priors *priors;

@@ -4,13 +4,6 @@
 
 enum { MOST = 40 };
 
-static double *random_doubles(size_t count, double low, double high) {
-    double *values = SGMC_TAKE(&test_pool, double, count);
-    for (size_t i = 0; i < count; i++)
-        values[i] = random_between(low, high);
-    return values;
-}
-
 START_TEST(the_operations_are_those_of_one_matrix) {
     for (int trial = 0; trial < 50; trial++) {
         const size_t levels = random_size(1, 30), border = random_size(1, 6), n = levels + border;

@@ -4,22 +4,15 @@
 
 #include <cblas.h>
 
-static double *random_doubles(size_t count) {
-    double *values = SGMC_TAKE(&test_pool, double, count);
-    for (size_t i = 0; i < count; i++)
-        values[i] = random_between(-1, 1);
-    return values;
-}
-
 static void check_dots(const sgmc_dot_kernels *kernels) {
     const size_t m = random_size(1, 9), n = random_size(1, 20), k = random_size(1, 40);
     const size_t a_row = k + m % 3, b_row = k + n % 3, c_row = n + k % 3;
     const sgmc_dots dots = {m,
                             n,
                             k,
-                            random_doubles((m - 1) * a_row + k),
-                            random_doubles((n - 1) * b_row + k),
-                            random_doubles(m * c_row),
+                            random_doubles((m - 1) * a_row + k, -1, 1),
+                            random_doubles((n - 1) * b_row + k, -1, 1),
+                            random_doubles(m * c_row, -1, 1),
                             a_row,
                             b_row,
                             c_row};

@@ -4,13 +4,6 @@
 
 #include <string.h>
 
-static double *random_doubles(size_t count, double low, double high) {
-    double *values = SGMC_TAKE(&test_pool, double, count);
-    for (size_t i = 0; i < count; i++)
-        values[i] = random_between(low, high);
-    return values;
-}
-
 static void check_kernels(const sgmc_correlation_kernels *kernels) {
     const size_t features = random_size(1, 5), first = random_size(0, 9);
     const size_t count = random_size(1, 90), stride = first + count + SGMC_POINT_PADDING;

@@ -14,6 +14,13 @@ size_t random_size(size_t low, size_t high) {
     return low + sgmc_random_bits(&test_random) % (high - low + 1);
 }
 
+double *random_doubles(size_t count, double low, double high) {
+    double *values = SGMC_TAKE(&test_pool, double, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = random_between(low, high);
+    return values;
+}
+
 float *random_floats(size_t count, double low, double high) {
     enum { GUARD = 64 };
     float *values = SGMC_TAKE(&test_pool, float, count + GUARD);

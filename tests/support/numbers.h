@@ -29,6 +29,8 @@ extern sgmc_pool test_pool;
 double random_between(double low, double high);
 /* From `low` to `high`, both included. */
 size_t random_size(size_t low, size_t high);
+/* In the test's pool. */
+double *random_doubles(size_t count, double low, double high);
 /* In the test's pool, and exactly as long as asked, so that the sanitizer sees any overrun. */
 float *random_floats(size_t count, double low, double high);
 float *copy_floats(const float *values, size_t count);
